@@ -1,0 +1,1 @@
+"""Subset search and feature weights, on rows gathered into memory."""
