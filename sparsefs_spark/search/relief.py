@@ -1,0 +1,63 @@
+"""ReliefF: a good feature differs between near rows of different classes, and agrees between near rows of one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparsefs_spark.search.choice import Choice, best_by_gain, check_request
+from sparsefs_spark.search.neighbours import QUERY_LIMIT, Neighbours, draw_queries, neighbour_pool
+from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.search.thinning import class_shares
+
+NEIGHBOURS = 10
+
+
+def relief_weights(
+    patterns: Patterns, *, seed: int = 0, balance: bool = True, neighbours: int = NEIGHBOURS
+) -> np.ndarray:
+    """Each column's mean difference from a row's nearest misses, less that from its nearest hits: from -1 to 1.
+
+    This is ReliefF (Kononenko, 1994), with differences divided by the column's range. It departs in four ways. Every
+    column is numeric. Rows that tie for the last neighbour's place share it. The other classes weigh equally as
+    misses, as in skrebate, and not by their priors. Past `POOL_LIMIT` patterns, neighbours come from a sample.
+
+    Parameters
+    ----------
+    seed : int
+        Matters only past `QUERY_LIMIT` patterns or `POOL_NON_ZEROS` values.
+    balance : bool
+        Whether each class has an equal say, or each row.
+    neighbours : int
+        The rows taken from each class.
+    """
+    shares = class_shares(patterns, balance)
+    random = np.random.default_rng(seed)
+    pool = neighbour_pool(patterns, random)
+    search = Neighbours(pool, neighbours)
+    class_runs = np.flatnonzero(np.diff(pool.classes, prepend=-1, append=-1))
+    miss = 1 / (np.count_nonzero(shares) - 1)
+    weights = np.zeros(pool.matrix.shape[1])
+    for query, say in draw_queries(pool, shares, QUERY_LIMIT, random):
+        rows, parts = search.nearest(query, class_runs)
+        signs = np.where(pool.classes[rows] == pool.classes[query], -say, say * miss)
+        search.add_differences(weights, query, rows, parts * signs)
+    # What is left when hits and misses cancel is rounding, and must not pass for a positive weight.
+    return np.where(abs(weights) < 1e-14, 0, weights)
+
+
+def relief(
+    patterns: Patterns,
+    *,
+    size: int | None = None,
+    keep: Sequence[int] = (),
+    seed: int = 0,
+    balance: bool = True,
+    neighbours: int = NEIGHBOURS,
+) -> Choice:
+    """The `size` columns with the largest `relief_weights`, which are their gains. With no size, the positive ones.
+
+    Relief sees interactions but not redundancy: a copy has the weight of its original.
+    """
+    limit, kept = check_request(patterns, size, keep)
+    weights = relief_weights(patterns, seed=seed, balance=balance, neighbours=neighbours)
+    return best_by_gain(weights, limit, kept, eligible=(weights > 0) | (size is not None))
