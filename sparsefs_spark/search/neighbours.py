@@ -18,17 +18,20 @@ _TIE = 1e-9
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # a compressed matrix: starts, indices, values
 
 
-def neighbour_pool(patterns: Patterns, random: np.random.Generator) -> Patterns:
-    """A bounded sample, with each class in one run and each column divided by its range."""
-    pool = thin(patterns, POOL_LIMIT, POOL_NON_ZEROS, random)
-    matrix = pool.matrix
+def unit_range(matrix: csr_array) -> csr_array:
+    """Divide each column by its range."""
     low, high = matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
     # Only a column without zeros is shifted, which keeps a large offset from rounding its differences away.
     offsets = np.clip(0, low, high)
     ranges = np.where(high > low, high - low, 1)
     values = (matrix.data - offsets[matrix.indices]) / ranges[matrix.indices]
-    scaled = csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-    return Patterns(scaled, pool.classes, pool.weights, pool.class_count)
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def neighbour_pool(patterns: Patterns, random: np.random.Generator) -> Patterns:
+    """A bounded sample, with each class in one run and each column divided by its range."""
+    pool = thin(patterns, POOL_LIMIT, POOL_NON_ZEROS, random)
+    return Patterns(unit_range(pool.matrix), pool.classes, pool.weights, pool.class_count)
 
 
 def draw_queries(
@@ -49,14 +52,14 @@ class Neighbours:
 
     def __init__(self, pool: Patterns, count: int, importance: np.ndarray | None = None) -> None:
         if count < 1:
-            raise InputError(f"the number of neighbours must be at least 1, not {count}")
+            raise InputError(f"The number of neighbours must be at least 1, not {count}.")
         measured = pool.matrix if importance is None else csr_array(pool.matrix.multiply(importance))
         self._count = float(count)
         self._weights = pool.weights
         self._values = _arrays(pool.matrix)
         self._by_row, self._by_column = _arrays(measured), _arrays(measured.tocsc())
         self._lengths = abs(measured).sum(axis=1)
-        self._query_values = np.zeros(pool.matrix.shape[1])
+        self._query_values = np.zeros(pool.width)
 
     def nearest(self, query: int, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The neighbours within each run of patterns between two `bounds`, and their shares, which sum to 1 a run."""

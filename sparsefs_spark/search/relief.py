@@ -13,7 +13,7 @@ NEIGHBOURS = 10
 
 
 def relief_weights(
-    patterns: Patterns, *, seed: int = 0, balance: bool = True, neighbours: int = NEIGHBOURS
+    patterns: Patterns, *, seed: int = 0, balanced: bool = True, neighbours: int = NEIGHBOURS
 ) -> np.ndarray:
     """Each column's mean difference from a row's nearest misses, less that from its nearest hits: from -1 to 1.
 
@@ -25,18 +25,18 @@ def relief_weights(
     ----------
     seed : int
         Matters only past `QUERY_LIMIT` patterns or `POOL_NON_ZEROS` values.
-    balance : bool
+    balanced : bool
         Whether each class has an equal say, or each row.
     neighbours : int
         The rows taken from each class.
     """
-    shares = class_shares(patterns, balance)
+    shares = class_shares(patterns.class_rows, balanced)
     random = np.random.default_rng(seed)
     pool = neighbour_pool(patterns, random)
     search = Neighbours(pool, neighbours)
     class_runs = np.flatnonzero(np.diff(pool.classes, prepend=-1, append=-1))
     miss = 1 / (np.count_nonzero(shares) - 1)
-    weights = np.zeros(pool.matrix.shape[1])
+    weights = np.zeros(pool.width)
     for query, say in draw_queries(pool, shares, QUERY_LIMIT, random):
         rows, parts = search.nearest(query, class_runs)
         signs = np.where(pool.classes[rows] == pool.classes[query], -say, say * miss)
@@ -51,7 +51,7 @@ def relief(
     size: int | None = None,
     keep: Sequence[int] = (),
     seed: int = 0,
-    balance: bool = True,
+    balanced: bool = True,
     neighbours: int = NEIGHBOURS,
 ) -> Choice:
     """The `size` columns with the largest `relief_weights`, which are their gains. With no size, the positive ones.
@@ -59,5 +59,5 @@ def relief(
     Relief sees interactions but not redundancy: a copy has the weight of its original.
     """
     limit, kept = check_request(patterns, size, keep)
-    weights = relief_weights(patterns, seed=seed, balance=balance, neighbours=neighbours)
+    weights = relief_weights(patterns, seed=seed, balanced=balanced, neighbours=neighbours)
     return best_by_gain(weights, limit, kept, eligible=(weights > 0) | (size is not None))

@@ -6,18 +6,16 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.patterns import Patterns
 
 
-def class_totals(patterns: Patterns) -> np.ndarray:
-    """The weight of each class."""
-    return np.bincount(patterns.classes, patterns.weights, patterns.class_count)
-
-
-def class_shares(patterns: Patterns, balance: bool) -> np.ndarray:
+def class_shares(totals: np.ndarray, balanced: bool) -> np.ndarray:
     """How much each class counts, summing to 1: equally, or by its rows. A class without rows counts for nothing."""
-    totals = class_totals(patterns)
-    if np.count_nonzero(totals) < 2:
-        raise InputError(f"this method needs rows of at least two classes, and found {np.count_nonzero(totals)}")
-    shares = (totals > 0).astype(np.float64) if balance else totals
+    _require_two_classes(totals)
+    shares = (totals > 0).astype(np.float64) if balanced else totals
     return shares / shares.sum()
+
+
+def _require_two_classes(totals: np.ndarray) -> None:
+    if np.count_nonzero(totals) < 2:
+        raise InputError(f"This method needs rows of at least two classes, and found {np.count_nonzero(totals)}.")
 
 
 def scale_classes(classes: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -62,6 +60,9 @@ def thin(
     `by_class` spares the rare classes, and so changes the classes' proportions. It also puts each class in one run.
     Weights with a mean below 1 cannot be counts of rows, and are first scaled to a mean of 1.
     """
+    _require_two_classes(patterns.class_rows)
+    if patterns.width == 0:
+        raise InputError("There are no candidate features.")
     matrix, weights = patterns.matrix, patterns.weights
     limit = max(min(limit, non_zeros * len(weights) // max(matrix.nnz, 1)), 1)
     counted = Patterns(matrix, patterns.classes, weights / min(weights[weights > 0].mean(), 1), patterns.class_count)

@@ -8,13 +8,13 @@ from sparsefs_spark.search.relief import relief, relief_weights
 from tests.search.problems import as_patterns, corral, monks, parity
 
 
-def brute_force(values, classes, count, balance):
+def brute_force(values, classes, count, balanced):
     """ReliefF on dense, unweighted rows, where tied rows share the last places."""
     values = values / np.maximum(np.ptp(values, axis=0), 1e-300)
     labels, sizes = np.unique(classes, return_counts=True)
     weights = np.zeros(values.shape[1])
     for row, own in enumerate(classes):
-        say = 1 / (len(labels) * sizes[labels == own][0]) if balance else 1 / len(classes)
+        say = 1 / (len(labels) * sizes[labels == own][0]) if balanced else 1 / len(classes)
         for label in labels:
             differences = abs(values[(classes == label) & (np.arange(len(classes)) != row)] - values[row])
             distances = differences.sum(axis=1).round(9)
@@ -25,16 +25,16 @@ def brute_force(values, classes, count, balance):
     return weights
 
 
-@pytest.mark.parametrize("balance", [True, False])
+@pytest.mark.parametrize("balanced", [True, False])
 @pytest.mark.parametrize("class_count", [2, 4])
 @pytest.mark.parametrize("levels", [[0, 1], [0, 0, 0, 1, 2, 7], [-2.5, 0, 0, 0.1, 3]])
-def test_weighted_patterns_equal_brute_force_on_their_rows(levels, class_count, balance):
+def test_weighted_patterns_equal_brute_force_on_their_rows(levels, class_count, balanced):
     random = np.random.default_rng(0)
     values = random.choice(levels, size=(40, 6))
     values[:, 0], values[:, 1] = 0, 4
     classes, weights = random.integers(class_count, size=40), random.integers(4, size=40)
-    expected = brute_force(values.repeat(weights, axis=0), classes.repeat(weights), 5, balance)
-    found = relief_weights(as_patterns(values, classes, weights), neighbours=5, balance=balance)
+    expected = brute_force(values.repeat(weights, axis=0), classes.repeat(weights), 5, balanced)
+    found = relief_weights(as_patterns(values, classes, weights), neighbours=5, balanced=balanced)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
@@ -50,7 +50,7 @@ def test_weights_match_skrebate_on_tie_free_data(class_count):
     values = random.normal(size=(90, 5)) + np.outer(classes, [1, 0.5, 0, 0, 0])
     values[:, 1:] *= random.random((90, 4)) < 0.6
     expected = ReliefF(n_neighbors=7).fit(values.copy(), classes).feature_importances_
-    np.testing.assert_allclose(relief_weights(as_patterns(values, classes), neighbours=7, balance=False), expected)
+    np.testing.assert_allclose(relief_weights(as_patterns(values, classes), neighbours=7, balanced=False), expected)
 
 
 def test_offsets_scales_and_tiny_row_weights_change_nothing():

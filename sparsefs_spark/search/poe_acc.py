@@ -1,0 +1,83 @@
+"""POE+ACC: a low probability of error, and a low average correlation with the features already chosen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.choice import Choice, check_request
+from sparsefs_spark.search.description import class_counts
+from sparsefs_spark.search.neighbours import unit_range
+from sparsefs_spark.search.ordered import quantile_levels
+from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.search.thinning import class_shares, scale_classes, thin
+
+PATTERN_LIMIT = 1_000_000
+NON_ZERO_LIMIT = 5_000_000
+LEVELS = 8
+
+
+def poe_acc(
+    patterns: Patterns,
+    *,
+    size: int | None = None,
+    keep: Sequence[int] = (),
+    seed: int = 0,
+    balanced: bool = True,
+    error_weight: float = 0.5,
+) -> Choice:
+    """Order `size` columns, or all, by POE+ACC (Mucciardi and Gose, 1971).
+
+    Start from the column with the least error. Then add the one with the least sum of `error_weight` times its error
+    and 1 - `error_weight` times its mean absolute correlation with those chosen. A gain is 1 less that sum.
+
+    Ours takes the error from the Bayes rule on the column's quantile levels, rescaled so that the best column has 0 and
+    guessing has 1, and leaves constant columns, which correlate with nothing, to the last. It sees no interaction.
+    """
+    limit, kept = check_request(patterns, size, keep)
+    if not 0 < error_weight <= 1:
+        raise InputError(f"The weight of the error must be above 0 and at most 1, not {error_weight}.")
+    shares = class_shares(patterns.class_rows, balanced)
+    sample = thin(patterns, PATTERN_LIMIT, NON_ZERO_LIMIT, np.random.default_rng(seed))
+    weights = scale_classes(sample.classes, sample.weights, shares)
+    errors = _relative_errors(sample, weights, shares)
+    correlations = _Correlations(replace(sample, matrix=unit_range(sample.matrix), weights=weights))
+    barred = np.where(correlations.deviations > 0, 0.0, 2.0)
+    correlation_sums = np.zeros(len(errors))
+    columns, gains = [], []
+    for turn in range(limit):
+        costs = error_weight * errors + (1 - error_weight) * correlation_sums / max(turn, 1)
+        column = kept[turn] if turn < len(kept) else int(np.argmin((costs + barred).round(12)))
+        columns.append(column)
+        gains.append(float(1 - costs[column]) if correlations.deviations[column] > 0 else 0.0)
+        barred[column] = np.inf
+        correlation_sums += abs(correlations.with_column(column))
+    return Choice(tuple(columns), tuple(gains))
+
+
+def _relative_errors(sample: Patterns, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each column's error, from 0 for the best to 1 for one that does no better than naming the largest class."""
+    starts, rows, codes = quantile_levels(sample.matrix, weights, LEVELS)
+    width, depth = len(starts) - 1, LEVELS + 2
+    cells = np.repeat(np.arange(width), np.diff(starts)) * depth + codes
+    counts = class_counts(cells, width * depth, sample.classes[rows], len(shares), weights[rows])
+    counts = counts.reshape(width, depth, -1)
+    counts[:, 0] = shares - counts.sum(axis=1)
+    advantages = (counts.max(axis=2).sum(axis=1) - shares.max()).round(12)
+    return 1 - advantages / advantages.max() if advantages.any() else np.ones(width)
+
+
+class _Correlations:
+    """Pearson's correlations between sparse columns, under weights that sum to 1."""
+
+    def __init__(self, patterns: Patterns) -> None:
+        self._patterns = patterns
+        self._means = patterns.weights @ patterns.matrix
+        self.deviations = np.sqrt(np.maximum(patterns.weights @ patterns.matrix.power(2) - self._means**2, 0))
+
+    def with_column(self, column: int) -> np.ndarray:
+        rows, values = self._patterns.column(column)
+        products = (values * self._patterns.weights[rows]) @ self._patterns.matrix[rows]
+        scales = self.deviations * self.deviations[column]
+        return (products - self._means * self._means[column]) / np.where(scales > 0, scales, np.inf)
