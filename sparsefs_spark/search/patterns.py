@@ -1,9 +1,10 @@
 """The rows that a search works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,30 @@ class Patterns:
     classes: np.ndarray
     weights: np.ndarray
     class_count: int
+
+    @property
+    def width(self) -> int:
+        """The number of candidates."""
+        return self.matrix.shape[1]
+
+    @cached_property
+    def by_column(self) -> csc_array:
+        """The matrix, stored by columns."""
+        return self.matrix.tocsc()
+
+    def column(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """The patterns in which a candidate is not zero, and its values there."""
+        span = slice(*self.by_column.indptr[column : column + 2])
+        return self.by_column.indices[span], self.by_column.data[span]
+
+    @cached_property
+    def class_rows(self) -> np.ndarray:
+        """The rows that each class stands for."""
+        return np.bincount(self.classes, self.weights, self.class_count)
+
+    def shares(self, balanced: bool) -> np.ndarray:
+        """The weights scaled to sum to 1, with an equal part for each class if `balanced`."""
+        shares = (
+            self.weights / np.where(self.class_rows > 0, self.class_rows, 1)[self.classes] if balanced else self.weights
+        )
+        return shares / shares.sum()
