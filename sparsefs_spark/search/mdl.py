@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sparsefs_spark.search.thinning import thin
 
 PATTERN_LIMIT = 100_000
 NON_ZERO_LIMIT = 2_000_000
-EFFORT = 500_000_000  # the visits to a row or a non-zero that the complete part of the search may make
+EFFORT = 500_000_000  # the visits to a row or a non-zero that each part of the search, complete and greedy, may make
 
 _OVERHEAD = 4_000  # what a step costs besides, in visits
 _SAME = 1e-6  # lengths within so many bits are equal, and the subset found first stays
@@ -27,7 +27,7 @@ def mdl(
     After Sheinvald, Dom and Niblack (1990): the chosen columns are modelled in each class, and the rest given the
     chosen ones but without the class. Their model is Gaussian, which is singular on sparse data, so ours is a table
     of joint levels. The part that depends on the subset is then the length of the classes given the chosen columns,
-    plus that of naming the columns. Each column at least doubles the table, so the subset seldom passes a dozen.
+    plus that of naming the columns. The table grows fast with each column, so the subset is small.
 
     Their search is complete. Ours is complete up to the size that `EFFORT` allows and goes on greedily, and the result
     says whether it is proven optimal. A gain is the bits a row that a column saves after those before it.
@@ -37,7 +37,7 @@ def mdl(
     table = Table(sample, balanced)
     search = ShortestDescription(table, kept, np.setdiff1d(np.arange(table.width), kept), limit - len(kept))
     added, proven = search.complete(EFFORT)
-    rest = added if proven else search.descend(added)
+    rest = added if proven else search.descend(added, EFFORT)
     columns = list(kept)
     while rest:
         columns.append(rest.pop(_shortest(table.bits_with_each(columns, np.array(rest)))))
@@ -63,7 +63,7 @@ class ShortestDescription:
         for size in range(1, self._room + 1):
             if self._naming(size) >= least:
                 break
-            effort -= self._cost(size)
+            effort -= self._cost(math.comb(len(self._free) - 1, size - 1), size, math.comb(len(self._free), size))
             if effort < 0:
                 return best, False
             for places in itertools.combinations(range(len(self._free) - 1), size - 1):
@@ -73,18 +73,27 @@ class ShortestDescription:
                     best, least = subset, length
         return best, True
 
-    def descend(self, added: list[int]) -> list[int]:
-        """Add, drop or swap the one column that shortens the description most, until none does."""
+    def descend(self, added: list[int], effort: float) -> list[int]:
+        """Add the best column, or else drop one, or else swap one, while that shortens the description."""
         least = self.length(added)
-        while True:
-            smaller = [[column for column in added if column != dropped] for dropped in added]
-            moves = [(subset, self.length(subset)) for subset in smaller]
-            if len(unused := np.setdiff1d(self._free, added)):
-                moves += [self._extend(base, unused) for base in [*smaller, added] if len(base) < self._room]
-            subset, length = min(moves, key=lambda move: move[1], default=(added, least))
-            if length >= least - _SAME:
-                return added
-            added, least = subset, length
+        while effort > 0:
+            for subset, length in self._moves(added):
+                effort -= self._cost(1, len(subset), len(self._free))
+                if length < least - _SAME:
+                    added, least = subset, length
+                    break
+            else:
+                break
+        return added
+
+    def _moves(self, added: list[int]) -> Iterator[tuple[list[int], float]]:
+        unused = np.setdiff1d(self._free, added)
+        smaller = [[column for column in added if column != dropped] for dropped in added]
+        if len(unused) and len(added) < self._room:
+            yield self._extend(added, unused)
+        yield from ((subset, self.length(subset)) for subset in smaller)
+        if len(unused):
+            yield from (self._extend(subset, unused) for subset in smaller)
 
     def _extend(self, added: list[int], candidates: np.ndarray) -> tuple[list[int], float]:
         bits = self._table.bits_with_each([*self._kept, *added], candidates)
@@ -95,11 +104,11 @@ class ShortestDescription:
         """Each name is one of the table's columns, or the end of the list."""
         return size * math.log2(self._table.width + 1)
 
-    def _cost(self, size: int) -> float:
-        """The visits that it takes to try every subset of a size."""
-        table, free = self._table, len(self._free)
-        steps = math.comb(free - 1, size - 1) * (len(self._kept) + size) * (len(table.classes) + _OVERHEAD)
-        return steps + math.comb(free, size) * table.class_count * (1 + len(table.levels.rows) / table.width)
+    def _cost(self, bases: int, size: int, subsets: int) -> float:
+        """The visits that it takes to measure subsets of a size by adding a column to so many smaller ones."""
+        table = self._table
+        sorting = bases * (len(self._kept) + size + table.class_count) * (len(table.classes) + _OVERHEAD)
+        return sorting + subsets * table.class_count * (1 + len(table.levels.rows) / table.width)
 
 
 def _shortest(bits: np.ndarray) -> int:

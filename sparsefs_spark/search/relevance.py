@@ -35,11 +35,11 @@ def relevance(
     the rule beside some subset of the others, and otherwise irrelevant.
 
     A decision table (Kohavi, 1995) stands in for the Bayes rule: the class shares among the training rows that agree on
-    the subset with the shortest description. It sees any interaction among the columns that it finds, but holds about a
-    dozen at most, so where many features each add a little, most are labelled weakly relevant. The subsets tried for
-    weak relevance are `CONTEXT_LIMIT` parts of the best table and of those that replace it. "Worse" is a higher held-
-    out log loss by a paired test, and a column's tests share the level `significance`. "Irrelevant" means that no use
-    was shown, which is also the fate of a column too rare for the held-out rows to judge.
+    the subset with the shortest description. It sees any interaction among the columns that it finds, but holds few of
+    them, so where many features each add a little, most are labelled weakly relevant. The subsets tried for weak
+    relevance are `CONTEXT_LIMIT` parts of the best table and of those that replace it. "Worse" is a higher held-out log
+    loss by a paired test, and a column's tests share the level `significance`. "Irrelevant" means that no use was
+    shown, which is also the fate of a column too rare for the held-out rows to judge.
     """
     width = training.width
     if width > CANDIDATE_LIMIT:
@@ -75,12 +75,13 @@ def _best_subsets(table: Table) -> tuple[list[int], list[list[int]]]:
     """The subset with the shortest description, and for each of its columns the best subset without that column."""
     columns = np.arange(table.width)
     search = ShortestDescription(table, [], columns, table.width)
-    best = search.descend(search.complete(EFFORT)[0])
+    best = search.descend(search.complete(EFFORT)[0], EFFORT)
     replacements = []
+    effort = EFFORT / max(len(best), 1)
     for column in best:
         search = ShortestDescription(table, [], np.delete(columns, column), table.width)
-        starts = [other for other in best if other != column], search.complete(EFFORT / (2 * len(best)))[0]
-        replacements.append(min(map(search.descend, starts), key=search.length))
+        starts = [other for other in best if other != column], search.complete(effort)[0]
+        replacements.append(min((search.descend(start, effort) for start in starts), key=search.length))
     return best, replacements
 
 

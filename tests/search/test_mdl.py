@@ -58,7 +58,7 @@ def test_finds_the_relevant_features_and_no_copy(problem):
 
 
 def test_a_greedy_search_drops_corrals_decoy_and_claims_no_proof(monkeypatch):
-    monkeypatch.setattr(module, "EFFORT", 0)
+    monkeypatch.setattr(module, "EFFORT", 3_000_000)  # enough to try all pairs, but not all triples
     problem = corral(copies=2, noise=20)
     choice = mdl(problem.patterns)
     assert problem.is_solved_by(choice.columns)
