@@ -1,14 +1,13 @@
 """POE+ACC: a low probability of error, and a low average correlation with the features already chosen."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.choice import Choice, check_request
+from sparsefs_spark.search.correlation import Moments
 from sparsefs_spark.search.description import class_counts
-from sparsefs_spark.search.neighbours import unit_range
 from sparsefs_spark.search.ordered import quantile_levels
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.thinning import class_shares, scale_classes, thin
@@ -42,17 +41,18 @@ def poe_acc(
     sample = thin(patterns, PATTERN_LIMIT, NON_ZERO_LIMIT, np.random.default_rng(seed))
     weights = scale_classes(sample.classes, sample.weights, shares)
     errors = _relative_errors(sample, weights, shares)
-    correlations = _Correlations(replace(sample, matrix=unit_range(sample.matrix), weights=weights))
-    barred = np.where(correlations.deviations > 0, 0.0, 2.0)
+    moments = Moments(sample, weights)
+    varies = (sample.matrix.max(axis=0) != sample.matrix.min(axis=0)).toarray().ravel()
+    barred = np.where(varies, 0.0, 2.0)
     correlation_sums = np.zeros(len(errors))
     columns, gains = [], []
     for turn in range(limit):
         costs = error_weight * errors + (1 - error_weight) * correlation_sums / max(turn, 1)
         column = kept[turn] if turn < len(kept) else int(np.argmin((costs + barred).round(12)))
         columns.append(column)
-        gains.append(float(1 - costs[column]) if correlations.deviations[column] > 0 else 0.0)
+        gains.append(float(1 - costs[column]) if varies[column] else 0.0)
         barred[column] = np.inf
-        correlation_sums += abs(correlations.with_column(column))
+        correlation_sums += abs(moments.with_column(column))
     return Choice(tuple(columns), tuple(gains))
 
 
@@ -66,18 +66,3 @@ def _relative_errors(sample: Patterns, weights: np.ndarray, shares: np.ndarray) 
     counts[:, 0] = shares - counts.sum(axis=1)
     advantages = (counts.max(axis=2).sum(axis=1) - shares.max()).round(12)
     return 1 - advantages / advantages.max() if advantages.any() else np.ones(width)
-
-
-class _Correlations:
-    """Pearson's correlations between sparse columns, under weights that sum to 1."""
-
-    def __init__(self, patterns: Patterns) -> None:
-        self._patterns = patterns
-        self._means = patterns.weights @ patterns.matrix
-        self.deviations = np.sqrt(np.maximum(patterns.weights @ patterns.matrix.power(2) - self._means**2, 0))
-
-    def with_column(self, column: int) -> np.ndarray:
-        rows, values = self._patterns.column(column)
-        products = (values * self._patterns.weights[rows]) @ self._patterns.matrix[rows]
-        scales = self.deviations * self.deviations[column]
-        return (products - self._means * self._means[column]) / np.where(scales > 0, scales, np.inf)
