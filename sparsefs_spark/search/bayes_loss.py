@@ -14,9 +14,10 @@ from sparsefs_spark.search.options import Columns, SearchOptions
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.thinning import draw
 
+DAMPING = 0.5
 MOST_JUDGED_PATTERNS = 100_000
 # A step measures the additions with the best estimates: as many as visit this many patterns, within these limits.
-PATTERNS_PER_STEP, FEWEST_MEASURED, MOST_MEASURED = 300_000, 3, 32
+PATTERNS_PER_STEP, FEWEST_MEASURED, MOST_MEASURED = 300_000, 3, 8
 # The parabola that stands in for the loss turns upward past this gain in log odds, where the loss only levels off.
 LARGEST_TRUSTED_GAIN = 2.0
 
@@ -48,17 +49,20 @@ class BayesLoss(Measure):
     A wrapper measure (Kohavi and John, 1997) with the multinomial model of McCallum and Nigam (1998). Each row is
     judged with its own values taken out of the feature counts, though not out of their totals. Beyond that model:
 
-    - A feature's negative values count as a second feature.
-    - A lone feature, which says nothing in a multinomial, is taken per row of the class.
+    - A feature's negative values count as a second feature, and each is scaled to a mean of 1 where it is not zero.
+    - Every row also has a constant feature. A multinomial sees only proportions, so without one it would learn nothing
+      from features that all point to the same class, and would choose noise to set against them.
+    - Log likelihoods are multiplied by `DAMPING`, since features that are not independent make them overconfident.
     - The counts come from every pattern, but past `MOST_JUDGED_PATTERNS` the loss is that of a sample.
     - Additions are ranked by a second-order estimate, and only the best few are measured.
     """
 
     def __init__(self, patterns: Patterns, options: SearchOptions) -> None:
         tokens, self._tokens_of = _split_by_sign(patterns.matrix)
+        tokens = _with_unit_means(tokens, patterns.weights)
         present = np.flatnonzero(patterns.class_rows)
         classes = np.searchsorted(present, patterns.classes).clip(max=len(present) - 1)
-        self._class_rows = patterns.class_rows[present]
+        self._constant_counts = 1 + patterns.class_rows[present]
         self._counts = 1 + np.stack([(patterns.weights * (patterns.classes == c)) @ tokens for c in present], axis=1)
 
         random = np.random.default_rng(options.seed)
@@ -71,7 +75,7 @@ class BayesLoss(Measure):
         self._evidence = Evidence(
             starts=matrix.indptr.astype(np.int64),
             rows=matrix.indices.astype(np.int32),
-            amounts=matrix.data,
+            amounts=matrix.data * DAMPING,
             held_out=np.log(np.maximum(self._counts[token, classes[matrix.indices]] - own, 1)),
             log_counts=np.log(self._counts),
             classes=classes,
@@ -109,7 +113,8 @@ class BayesLoss(Measure):
         return tokens[tokens >= 0].tolist()
 
     def _empty_model(self) -> Model:
-        return Model(np.zeros_like(self._chances), np.zeros(len(self._chances)), [])
+        lengths = np.full(len(self._chances), DAMPING)
+        return Model(np.outer(lengths, np.log(self._constant_counts)), lengths, [])
 
     def _fit(self, columns: Columns) -> Model:
         """Extend the last model if it is a prefix of this one, so that sums always add up in the same order."""
@@ -125,21 +130,20 @@ class BayesLoss(Measure):
         _add_tokens(self._evidence, np.array(tokens), sign, sums, lengths)
         return Model(sums, lengths, model.tokens + tokens if sign > 0 else [t for t in model.tokens if t not in tokens])
 
-    def _log_totals(self, model: Model) -> np.ndarray:
-        return np.log(self._counts[model.tokens].sum(axis=0) if len(model.tokens) > 1 else self._class_rows)
+    def _totals(self, model: Model) -> np.ndarray:
+        return self._constant_counts + self._counts[model.tokens].sum(axis=0)
 
     def _saved_loss(self, model: Model) -> float:
         """Also leaves the model's class probabilities in `_chances`."""
-        loss = _predict(self._evidence, model.sums, model.lengths, self._log_totals(model), self._chances)
+        loss = _predict(self._evidence, model.sums, model.lengths, np.log(self._totals(model)), self._chances)
         return float(self._prior_loss - loss)
 
     def _estimate_changes(self, model: Model) -> np.ndarray:
         """The change in loss from each token: through the totals on every pattern, and directly on its own."""
         evidence, chances = self._evidence, self._chances
         self._saved_loss(model)
-        before = self._log_totals(model)
-        after = np.log(self._counts[model.tokens].sum(axis=0) + self._counts) if model.tokens else before
-        shifts = np.broadcast_to(before - after, self._counts.shape).copy()
+        totals = self._totals(model)
+        before, shifts = np.log(totals), -np.log1p(self._counts / totals)
         pull = evidence.shares * model.lengths
         slope = pull @ chances - np.bincount(evidence.classes, pull, len(before))
         spread = chances.T * (pull * model.lengths)
@@ -161,7 +165,16 @@ def _split_by_sign(matrix: csr_array) -> tuple[csr_array, np.ndarray]:
     second = (-matrix[:, signed]).maximum(0)
     first = matrix.copy()
     first.data = np.where(np.isin(matrix.indices, signed), np.maximum(matrix.data, 0), abs(matrix.data))
+    first.eliminate_zeros()
     return csr_array(hstack([first, second], format="csr")), tokens_of
+
+
+def _with_unit_means(tokens: csr_array, weights: np.ndarray) -> csr_array:
+    if (tokens.data == 1).all():
+        return tokens
+    rows, sums = weights @ tokens.sign(), weights @ tokens
+    scales = np.divide(rows, sums, out=np.ones(len(sums)), where=sums > 0)
+    return csr_array((tokens.data * scales[tokens.indices], tokens.indices, tokens.indptr), tokens.shape)
 
 
 @step

@@ -21,8 +21,8 @@ def exhaustive(run: Run) -> Ending:
     wanted = min(run.size - len(run.kept), len(free))
     if (count := math.comb(len(free), wanted)) > MOST_SUBSETS:
         raise InputError(
-            f"There are {count:,} ways to choose {wanted} of {len(free)} candidates, and exhaustive search tries "
-            f"{MOST_SUBSETS:,} at most: take fewer candidates, or use branch-and-bound."
+            f"there are {count:,} ways to choose {wanted} of {len(free)} candidates, and exhaustive search tries "
+            f"{MOST_SUBSETS:,} at most: take fewer candidates, or use branch-and-bound"
         )
     best, bound = _greedy_subset(run)
     for positions in combinations(range(len(free) - 1), wanted - 1) if wanted else ():

@@ -24,7 +24,7 @@ class EstimatorAccuracy(Measure):
         from sklearn.utils.validation import has_fit_parameter
 
         if not (hasattr(options.estimator, "__sklearn_tags__") and is_classifier(options.estimator)):
-            raise InputError(f"The estimator must be a scikit-learn classifier, not {options.estimator!r}.")
+            raise InputError(f"the estimator must be a scikit-learn classifier, not {options.estimator!r}")
         self._estimator = clone(options.estimator)
         settings = self._estimator.get_params().items()
         unseeded = [name for name, value in settings if name.endswith("random_state") and value is None]
@@ -38,7 +38,7 @@ class EstimatorAccuracy(Measure):
         for held_out in self._held_out:
             weights = np.where(held_out < shares * (1 - 1e-12), shares - held_out, 0)
             if len(np.unique(patterns.classes[weights > 0])) < 2:
-                raise InputError("Cross-validation needs two classes with at least two rows each.")
+                raise InputError("cross-validation needs two classes with at least two rows each")
             if has_fit_parameter(self._estimator, "sample_weight"):
                 rows = np.flatnonzero(weights)
                 self._training.append((rows, {"sample_weight": weights[rows] * patterns.weights.sum()}))

@@ -74,7 +74,7 @@ MEASURES: dict[str, type[Measure]] = {
     "error": BayesLoss,
 }
 
-WIDE, NARROW, FEW = Shortlist(2000, 10, 100_000), Shortlist(100, 2, 2000), Shortlist(24, 2, 200)
+WIDE, NARROW, FEW = Shortlist(1000, 5, 100_000), Shortlist(100, 2, 2000), Shortlist(24, 2, 200)
 _whole = partial(Strategy, shortlist=FEW, stepwise=False)
 
 METHODS: dict[str, Strategy | Selector] = {
@@ -107,7 +107,7 @@ def shortlist_size(options: SearchOptions, requested: int | None = None) -> int:
         default = max(shortlist.least, shortlist.per_feature * (options.size or 0))
         requested = max(min(default, shortlist.most), options.size or 0)
     if requested > shortlist.most:
-        raise InputError(f"The method {options.method} takes at most {shortlist.most:,} candidates, not {requested:,}.")
+        raise InputError(f"{options.method} takes at most {shortlist.most:,} candidates, not {requested:,}")
     return requested
 
 
@@ -140,7 +140,7 @@ def search(
     method = _method(options)
     shortlist_size(options, patterns.width)
     if not patterns.width or (patterns.class_rows > 0).sum() < 2:
-        raise InputError("A search needs at least one candidate, and rows of at least two classes.")
+        raise InputError("a search needs at least one candidate, and rows of at least two classes")
     if isinstance(method, Selector):
         name, evaluated = options.method, 0
         ending, steps = _select(method, patterns, options)
@@ -172,16 +172,16 @@ def _measure(method: Strategy, options: SearchOptions) -> tuple[str, type[Measur
         return options.method, method.measure
     name = options.measure or (method.measure if options.estimator is None else "error")
     if name not in MEASURES:
-        raise InputError(f"Unknown measure {name!r}: choose from {', '.join(MEASURES)}.")
+        raise InputError(f"unknown measure {name!r}: choose from {', '.join(MEASURES)}")
     if options.estimator is not None and name != "error":
-        raise InputError(f"An estimator goes with the error measure, not with {name}.")
+        raise InputError(f"an estimator goes with the error measure, not with {name}")
     return name, MEASURES[name] if options.estimator is None else EstimatorAccuracy
 
 
 def _method(options: SearchOptions) -> Strategy | Selector:
     """Look the method up, and refuse the options that it cannot honour."""
     if options.method not in METHODS:
-        raise InputError(f"Unknown method {options.method!r}: choose from {', '.join(METHODS)}.")
+        raise InputError(f"unknown method {options.method!r}: choose from {', '.join(METHODS)}")
     method = METHODS[options.method]
     if isinstance(method, Selector):
         refused = ["measure", "estimator", "groups", "tolerance", "time_limit"]
@@ -190,13 +190,11 @@ def _method(options: SearchOptions) -> Strategy | Selector:
         refused += [] if method.stepwise else ["groups"]
         name, measure = _measure(method, options)
         if method.needs_size and options.size is None:
-            raise InputError(f"The method {options.method} needs a size.")
+            raise InputError(f"{options.method} needs a size")
         if method.needs_monotone and not measure.monotone:
             monotone = ", ".join(other for other in MEASURES if MEASURES[other].monotone)
-            raise InputError(
-                f"The method {options.method} needs a monotone measure ({monotone}), and {name} is not one."
-            )
+            raise InputError(f"{options.method} needs a monotone measure ({monotone}), and {name} is not one")
     for setting in refused:
         if (value := getattr(options, setting)) is not None and (setting != "groups" or len(value)):
-            raise InputError(f"The method {options.method} takes no {setting.replace('_', ' ')}.")
+            raise InputError(f"{options.method} takes no {setting.replace('_', ' ')}")
     return method

@@ -55,7 +55,7 @@ class SearchOptions:
         for name, least in (("size", 1), ("tolerance", 0), ("time_limit", 0), ("bins", 1), ("seed", 0)):
             value = getattr(self, name)
             if value is not None and not value >= least:
-                raise InputError(f"The {name.replace('_', ' ')} must be at least {least}, not {value}.")
+                raise InputError(f"the {name.replace('_', ' ')} must be at least {least}, not {value}")
 
 
 @dataclass(frozen=True)

@@ -121,17 +121,17 @@ class Run:
             value = self.evaluate(self.kept)
             self._take(Step("keep", self.kept, value - self.value, value))
 
-    def replay(self, step: Step) -> None:
-        """Take a saved step again, without measuring it or telling the caller."""
+    def replay(self, step: Step, most: int) -> None:
+        """Take a saved step again, without measuring it or telling the caller. It may leave `most` columns."""
         unit = tuple(step.columns)
         if step.action == "keep":
             fits = unit == self.kept and not self.columns
         else:
-            moves = self.addable(len(self.everything)) if step.action == "add" else self.removable()
+            moves = self.addable(most) if step.action == "add" else self.removable()
             fits = unit in moves and set(self.kept) <= set(self.columns)
         if not fits:
             raise InputError(
-                f"Saved step {len(self.steps) + 1} is not from a search with these candidates and settings."
+                f"saved step {len(self.steps) + 1} is not from a search with these candidates and settings"
             )
         self._apply(Step(step.action, unit, step.gain, step.value))
 
@@ -151,9 +151,9 @@ def _units(patterns: Patterns, options: SearchOptions) -> tuple[Columns, list[Co
     groups = [tuple(sorted(set(map(int, group)))) for group in options.groups if len(group)]
     grouped = [column for group in groups for column in group]
     if outside := [column for column in grouped if not 0 <= column < patterns.width]:
-        raise InputError(f"Cannot group column {outside[0]}: there are {patterns.width} candidates, counted from 0.")
+        raise InputError(f"cannot group column {outside[0]}: there are {patterns.width} candidates, counted from 0")
     if len(set(grouped)) < len(grouped):
-        raise InputError(f"Column {np.bincount(grouped).argmax()} is in more than one group.")
+        raise InputError(f"column {np.bincount(grouped).argmax()} is in more than one group")
     group_of = {column: group for group in groups for column in group}
     _, wanted = check_request(patterns, None, options.keep)
     kept = tuple(dict.fromkeys(member for column in wanted for member in group_of.get(column, (column,))))

@@ -28,7 +28,7 @@ def forward(run: Run, floating: bool = False) -> Ending:
     With `floating`, after each addition remove units for as long as that gives the best subset yet of its size
     (Pudil, Novovičová and Kittler, 1994).
     """
-    records = _replay(run)
+    records = _replay(run, run.size)
     run.add_kept()
     records.note(run)
     while not run.out_of_time():
@@ -53,7 +53,7 @@ def backward(run: Run, floating: bool = False) -> Ending:
     When time runs out above the size, the units latest in the shortlist are dropped.
     """
     run.start_from(run.everything)
-    records = _replay(run)
+    records = _replay(run, len(run.everything))
     while not run.out_of_time():
         small_enough = len(run.columns) <= run.size
         if floating and (move := _step_back(run, records, "remove")):
@@ -90,14 +90,16 @@ def finish(run: Run, columns: Columns, stopped: Stop, optimal: bool) -> Ending:
     run.add_kept()
     for move in greedy_order(run, columns):
         run.add(*move)
-    return Ending(run.columns, stopped, optimal) if len(columns) <= run.size else Ending(run.columns, "size")
+    if len(columns) > run.size and stopped == "finished":
+        return Ending(run.columns, "size")
+    return Ending(run.columns, stopped, optimal)
 
 
-def _replay(run: Run) -> Records:
+def _replay(run: Run, most: int) -> Records:
     records = Records()
     records.note(run)
     for step in run.saved:
-        run.replay(step)
+        run.replay(step, most)
         records.note(run)
     return records
 
