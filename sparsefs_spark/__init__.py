@@ -1,3 +1,18 @@
 """Feature selection for huge, sparse, imbalanced data."""
 
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+__all__ = ["count", "generate", "select"]
+
+if TYPE_CHECKING:
+    from sparsefs_spark.api import count, generate, select
+
+
+def __getattr__(name: str) -> Any:
+    """Load the calls on first use, so that `sparsefs --help` and an Airflow scheduler load no numerical library."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from sparsefs_spark import api
+
+    return getattr(api, name)

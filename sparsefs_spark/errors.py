@@ -1,5 +1,7 @@
 """The failures that users can act on. The command line prints them without a traceback."""
 
+import re
+
 
 class SparseFSError(Exception):
     """A failure with a known cause, such as a full disk."""
@@ -17,3 +19,14 @@ class OverlapError(SparseFSError):
     """The new selection shares too little with the previous one."""
 
     exit_status = 3
+
+
+def scrub(text: str) -> str:
+    """Remove the passwords and query strings of any URLs in `text`."""
+    text = re.sub(r"(?<=://)[^\s/@]*:[^\s@]*@", "", text)
+    return re.sub(r"(://[^\s?]*)\?\w+=[^\s'\"]*", r"\1", text)
+
+
+def quoted(text: str) -> str:
+    """Show users' text in a message: short, on one line, and with no control characters."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,9 @@
+"""spark-submit jobs/run.py COMMAND ..., for any command of `sparsefs`."""
+
+import sys
+
+from sparsefs_spark.cli import main
+from sparsefs_spark.engines.session import SUBMITTED
+
+if __name__ == "__main__":
+    main(sys.argv[1:], master=SUBMITTED)

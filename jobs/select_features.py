@@ -1,0 +1,9 @@
+"""spark-submit jobs/select_features.py INPUT... --out DIR, with the options of `sparsefs select`."""
+
+import sys
+
+from sparsefs_spark.cli import main
+from sparsefs_spark.engines.session import SUBMITTED
+
+if __name__ == "__main__":
+    main(["select", *sys.argv[1:]], master=SUBMITTED)

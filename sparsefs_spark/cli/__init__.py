@@ -1,0 +1,32 @@
+"""The `sparsefs` command."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from sparsefs_spark.cli.commands import sparsefs
+from sparsefs_spark.errors import SparseFSError, scrub
+
+
+def main(arguments: Sequence[str] | None = None, *, master: str | None = None) -> None:
+    """Run a command and exit with its status. `master` is the default of `--master`."""
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that the draft is cleared away
+    try:
+        status = sparsefs.main(arguments, "sparsefs", standalone_mode=False, obj=master)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except click.ClickException as error:
+        status = _fail(error.format_message(), error.exit_code)
+    except SparseFSError as error:
+        status = _fail(str(error), error.exit_status)
+    except click.Abort:
+        status = _fail("interrupted", 130)
+    sys.exit(status)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"sparsefs: error: {scrub(message)}", err=True)
+    return status

@@ -1,0 +1,49 @@
+"""The commands. Each imports its work when it runs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+import sparsefs_spark as calls
+from sparsefs_spark.cli import options, summaries
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(calls.__version__)
+def sparsefs() -> None:
+    """Feature selection for huge, sparse, imbalanced data."""
+
+
+@sparsefs.command()
+@options.inputs
+@options.out
+@options.settings_of("select")
+def select(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Score every feature by six criteria and choose the best.
+
+    INPUT is a libsvm or Parquet file, a glob, a folder, or saved counts.
+    """
+    with options.running("select", flags) as (settings, say):
+        selection = calls.select(*inputs, out=out, **settings)
+        say(lambda: summaries.of_selection(selection))
+
+
+@sparsefs.command()
+@options.inputs
+@options.out
+@options.settings_of("count")
+def count(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Save the frequency table, for select to add up with others."""
+    with options.running("count", flags) as (settings, say):
+        table = calls.count(*inputs, out=out, **settings)
+        say(lambda: summaries.of_table(table))
+
+
+@sparsefs.command()
+@options.out
+@options.settings_of("generate")
+def generate(out: str, **flags: Any) -> None:
+    """Write seeded libsvm data with planted informative features."""
+    with options.running("generate", flags) as (settings, say):
+        planted = calls.generate(out=out, **settings)
+        say(lambda: f"Wrote {summaries.shown(out)}. _planted.csv lists its {len(planted):,} informative features.")

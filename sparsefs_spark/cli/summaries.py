@@ -1,0 +1,73 @@
+"""What the commands print when they end."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from sparsefs_spark.errors import scrub
+
+if TYPE_CHECKING:
+    from sparsefs_spark.counts.table import Table
+    from sparsefs_spark.data.ledger import Totals
+    from sparsefs_spark.selection.result import Selection
+
+
+def shown(text: object) -> str:
+    """Users' text with no credentials, and no control characters for a terminal to act on."""
+    return "".join(character if character.isprintable() else "?" for character in scrub(str(text)))
+
+
+def columns(header: Sequence[str], lines: Sequence[Sequence[Any]], *, left: Sequence[str] = ()) -> str:
+    """Lay out a table. Columns are flush right, but for those named in `left`."""
+    cells = [list(header), *([_cell(value) for value in line] for line in lines)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [str.ljust if name in left else str.rjust for name in header]
+    return "\n".join(
+        "  ".join(align(cell, width) for cell, width, align in zip(line, widths, aligns, strict=True)).rstrip()
+        for line in cells
+    )
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return shown(value) if len(str(value)) <= 40 else shown(value)[:37] + "..."
+
+
+def of_rows(totals: "Totals", positive: str | None = None) -> str:
+    classes = [f"{shown(name)}: {rows:,}" + " positive" * (name == positive) for name, rows in totals.rows.items()]
+    listed = ", ".join(classes) if len(classes) <= 6 else f"{len(classes):,} classes"
+    lines = [f"Read {sum(totals.rows.values()):,} rows ({listed})."]
+    if totals.skipped_rows:
+        lines += [f"Skipped {totals.skipped_rows:,} bad rows:", *(f"  {shown(f)}" for f in totals.first_skipped)]
+    return "\n".join(lines)
+
+
+def of_table(table: "Table") -> str:
+    return f"{of_rows(table.totals)}\nThe counts of {table.features:,} features are in {shown(table.folder)}."
+
+
+def of_selection(selection: "Selection", lines: int = 10) -> str:
+    by = selection.details.get("search", {}).get("method") or selection.settings["by"]
+    parts = [
+        of_rows(selection.table.totals, selection.positive),
+        f"Selected {len(selection.features):,} of {selection.features_seen:,} features by {by}.",
+    ]
+    if best := selection.best(lines):
+        score = by if by in best[0] else "mutual_info"
+        header = ["rank", "id", *["name"] * any(line["name"] for line in best), "rows", "points_to", "lift", score]
+        cells = [[str(line[name]) if name == "id" else line[name] for name in header] for line in best]
+        parts += ["", columns(header, cells, left=["name"]), ""]
+    if changes := selection.details.get("changes"):
+        parts.append(_of_changes(changes))
+    parts += [f"Note: {shown(note)}" for note in selection.notes]
+    return "\n".join([*parts, f"The result is in {shown(selection.folder)}."])
+
+
+def _of_changes(changes: dict[str, Any]) -> str:
+    lines = [f"The overlap with the previous selection is {changes['overlap']:.3f}."]
+    drifted = [f"{item['feature']} ({item['drift']:.2g})" for item in changes["drifted"]]
+    for title, items in (("entered", changes["entered"]), ("left", changes["left"])):
+        lines += [f"  {len(items):,} {title}: {', '.join(map(str, items[:8]))}{', ...' * (len(items) > 8)}"] * bool(
+            items
+        )
+    return "\n".join(lines + [f"  drifted most: {', '.join(drifted[:5])}"] * bool(drifted))

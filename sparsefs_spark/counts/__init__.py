@@ -1,0 +1,1 @@
+"""The frequency table: build, merge, save and load."""

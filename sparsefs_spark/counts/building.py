@@ -1,0 +1,139 @@
+"""One frequency table from rows, saved tables or both."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from sparsefs_spark.counts.cells import Cells, Pile, flattened, joined, piled
+from sparsefs_spark.counts.counting import count
+from sparsefs_spark.counts.table import Origin, Part, Table, decode, encode, open_table
+from sparsefs_spark.data.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric
+from sparsefs_spark.data.ledger import Totals
+from sparsefs_spark.data.listing import COUNTS
+from sparsefs_spark.data.screening import TOO_MANY_CLASSES
+from sparsefs_spark.data.sources import Data
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.engines.base import Engine, Merged, Stored
+from sparsefs_spark.errors import InputError, quoted
+
+CELLS_A_PART = 200_000  # a part takes blocks until it has this many
+
+Derive = Callable[[Cells, str], dict[str, pa.Buffer]]
+"""Makes more files, by path, from a part's cells and name."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A table whose blocks are still with the engine."""
+
+    blocks: Merged[int, Pile]
+    origin: Origin
+
+
+def build(engine: Engine, data: Data) -> Counted:
+    """Count the rows and add the saved tables. The result is that of one run over all of their rows."""
+    tables = [open_table(folder) for folder in data.tables]
+    origins = [(str(table.folder), table.origin) for table in tables]
+    if data.rows.splits:
+        _combine([*origins, ("the new rows", _origin_of(data, Totals()))])  # a clash fails before the long pass
+    elif tables:
+        _combine(origins)
+    saved = [
+        Stored(table.folder / part.name, functools.partial(_load, part, str(table.folder)), 24 * part.cells)
+        for table in tables
+        for part in table.parts
+    ]
+    blocks, totals = engine.scan(data.rows, count, piled, title="counting", stored=saved)
+    if data.rows.splits:
+        origins.append(("the new rows", _origin_of(data, totals)))
+    if not any(origin.totals.rows for _, origin in origins):
+        raise InputError("the input is empty: it has no rows")
+    return Counted(blocks, _combine(origins))
+
+
+def _load(part: Part, folder: str, content: bytes) -> Iterator[tuple[int, Pile]]:
+    return ((block, (piece,)) for block, piece in decode(part, content, folder).blocks())
+
+
+def _origin_of(data: Data, totals: Totals) -> Origin:
+    reading, sources = data.rows.reader.reading, [str(file.location.resolved()) for file in data.rows.files]
+    positive = reading.positive if totals.multi_label else None
+    return Origin(totals, sources, data.weighted, reading.bare_ids, positive, data.width)
+
+
+def _combine(origins: Sequence[tuple[str, Origin]]) -> Origin:
+    """Join named origins, and refuse those that cannot be added up."""
+    holders: dict[str, str] = {}
+    first_name, first = origins[0]
+    for name, origin in origins:
+        for source in origin.sources:
+            if source in holders:
+                raise InputError(f"{source} would be counted twice: it is in {holders[source]} and in {name}")
+            holders[source] = name
+        for option, differs in [
+            ("--weighted", origin.weighted != first.weighted),
+            ("--bare-ids", origin.bare_ids != first.bare_ids),
+            ("ids, which are column positions in one only", (origin.width is None) != (first.width is None)),
+        ]:
+            if differs:
+                raise InputError(f"{first_name} and {name} cannot be added up: they differ in {option}")
+    positives = sorted({origin.positive for _, origin in origins if origin.positive})
+    if len(positives) > 1:
+        raise InputError(
+            f"the multi-label inputs were counted with different --positive labels: {', '.join(positives)}"
+        )
+    totals = sum((origin.totals for _, origin in origins), Totals())
+    kinds = {is_numeric(label): label for label in totals.rows if label not in (NO_LABEL, OTHER_LABELS)}
+    if len(kinds) > 1:
+        raise InputError(f"the inputs' labels mix text and numbers: {quoted(kinds[False])} and {quoted(kinds[True])}")
+    if len(totals.rows) > MOST_CLASSES:
+        raise InputError(TOO_MANY_CLASSES)
+    width = None if first.width is None else max(origin.width or 0 for _, origin in origins)
+    return Origin(totals, list(holders), first.weighted, first.bare_ids, next(iter(positives), None), width)
+
+
+def save(engine: Engine, counted: Counted, result: Location, derive: Derive | None = None) -> Table:
+    """Write the table into `result`, along with the files that `derive` makes from each part."""
+    labels = tuple(sorted(counted.origin.totals.rows))
+    finish = functools.partial(_finish, labels, derive, result if engine.writes_to(result) else None)
+    parts = []
+    for part, files in counted.blocks.finish(_group, finish, title="scoring" if derive else "saving"):
+        parts.append(part)
+        _write(result, files)
+    table = Table(result / COUNTS, counted.origin, sorted(parts, key=lambda part: part.name))
+    table.save_manifest()
+    return table
+
+
+def _group(blocks: Iterable[tuple[int, Pile]]) -> Iterator[list[tuple[int, Pile]]]:
+    group, cells = [], 0
+    for block, pile in blocks:
+        group.append((block, pile))
+        cells += len(pile[0])
+        if cells >= CELLS_A_PART:
+            yield group
+            group, cells = [], 0
+    if group:
+        yield group
+
+
+def _finish(
+    labels: tuple[str, ...], derive: Derive | None, result: Location | None, group: list[tuple[int, Pile]]
+) -> tuple[Part, dict[str, pa.Buffer]]:
+    """Make one part's files. Write them, or return them if only the driver can."""
+    pieces = [flattened(pile) for _, pile in group]
+    piece = joined(pieces, tuple(sorted({*labels, *(label for own in pieces for label in own.labels)})))
+    del pieces
+    part, content = encode(piece, [block for block, _ in group])
+    files = {f"{COUNTS}/{part.name}": content} | (derive(piece, part.name) if derive else {})
+    if result is None:
+        return part, files
+    _write(result, files)
+    return part, {}
+
+
+def _write(result: Location, files: dict[str, pa.Buffer]) -> None:
+    for path, content in files.items():
+        (result / path).write(content)

@@ -1,0 +1,128 @@
+"""A saved frequency table: Parquet parts and a manifest."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of
+from sparsefs_spark.data.arrow import parquet_bytes, to_arrow, to_numpy, to_strings
+from sparsefs_spark.data.ledger import Totals
+from sparsefs_spark.data.listing import MANIFEST
+from sparsefs_spark.data.publishing import read_json, write_json
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError
+
+
+@dataclass(frozen=True)
+class Part:
+    """One Parquet file, which holds whole blocks."""
+
+    name: str
+    blocks: list[int]
+    features: int
+    cells: int
+    nonzeros: int
+    crc32: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a table was counted from, and how.
+
+    `positive` is set if multi-label rows were reduced to it, and `width` if the ids are column positions from 0.
+    """
+
+    totals: Totals
+    sources: list[str]
+    weighted: bool
+    bare_ids: bool
+    positive: str | None
+    width: int | None
+
+
+@dataclass(frozen=True)
+class Table:
+    folder: Location
+    origin: Origin
+    parts: list[Part]
+
+    @property
+    def totals(self) -> Totals:
+        return self.origin.totals
+
+    @property
+    def features(self) -> int:
+        return sum(part.features for part in self.parts)
+
+    def save_manifest(self) -> None:
+        content = {"blocks": BLOCKS, **asdict(self.origin), "parts": [asdict(part) for part in self.parts]}
+        write_json(self.folder / MANIFEST, content | {"crc32": _checksum(content)})
+
+    def read(self, features: np.ndarray | None = None) -> Iterator[Cells]:
+        """Yield the cells part by part, for all features or for the given uint64 ids."""
+        blocks = set(range(BLOCKS) if features is None else np.unique(block_of(features)).tolist())
+        for part in self.parts:
+            if wanted := blocks.intersection(part.blocks):
+                piece = decode(part, (self.folder / part.name).read(), str(self.folder))
+                if features is not None:
+                    piece = _only(piece, features[np.isin(block_of(features), list(wanted))])
+                if len(piece):
+                    yield piece
+
+
+def _only(piece: Cells, features: np.ndarray) -> Cells:
+    starts, features = piece.feature_starts(), np.sort(features)
+    own = piece.cells["feature"][starts[:-1]]
+    is_wanted = features[np.searchsorted(features, own).clip(max=len(features) - 1)] == own
+    return piece[np.flatnonzero(np.repeat(is_wanted, np.diff(starts)))]
+
+
+def open_table(folder: Location) -> Table:
+    content = read_json(folder / MANIFEST)
+    del content["format_version"]
+    if content.pop("crc32", None) != _checksum(content) or content.pop("blocks") != BLOCKS:
+        raise InputError(f"{folder} is damaged: {MANIFEST} does not match its checksum")
+    parts, totals = [Part(**part) for part in content.pop("parts")], content.pop("totals")
+    return Table(folder, Origin(Totals(**totals | {"first_skipped": tuple(totals["first_skipped"])}), **content), parts)
+
+
+def _checksum(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
+def encode(piece: Cells, blocks: list[int]) -> tuple[Part, pa.Buffer]:
+    """Return a part's entry in the manifest, and its file."""
+    cells = piece.cells
+    columns = {
+        "feature": to_arrow(cells["feature"]),
+        "label": pa.DictionaryArray.from_arrays(to_arrow(cells["label"].astype(np.int32)), to_strings(piece.labels)),
+        "value": to_arrow(cells["value"]),
+        "rows": to_arrow(cells["rows"]),
+        "cleared_bits": to_arrow(cells["bits"].astype(np.int8)),
+    }
+    if len(piece.weights):
+        columns["weight"] = to_arrow(piece.weights)
+    content = parquet_bytes(columns, plain=["feature", "value", "weight"])
+    sizes = len(piece.feature_starts()) - 1, len(piece), int(cells["rows"].sum())
+    return Part(f"part-{blocks[0]:05d}.parquet", blocks, *sizes, zlib.crc32(content)), content
+
+
+def decode(part: Part, content: bytes, folder: str) -> Cells:
+    if zlib.crc32(content) != part.crc32:
+        raise InputError(f"{folder} is damaged: {part.name} does not match its checksum")
+    table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).unify_dictionaries()
+    labels = table["label"].combine_chunks()
+    names = labels.dictionary.to_pylist()
+    cells = np.empty(len(table), CELL)
+    cells["feature"] = to_numpy(table["feature"]).view(np.uint64)
+    cells["label"] = np.argsort(sorted(range(len(names)), key=names.__getitem__))[to_numpy(labels.indices)]
+    cells["value"], cells["rows"] = to_numpy(table["value"]), to_numpy(table["rows"])
+    cells["bits"] = to_numpy(table["cleared_bits"])
+    weights = to_numpy(table["weight"]).copy() if "weight" in table.column_names else np.empty(0)
+    return Cells(tuple(sorted(names)), cells, weights)

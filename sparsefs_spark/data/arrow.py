@@ -1,0 +1,39 @@
+"""NumPy to Arrow and back, by buffers. PyArrow's own converters import pandas, which costs more than a small job."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    """Wrap numbers. Unsigned 64-bit ids become int64, wrapping as Spark's longs do."""
+    values = np.ascontiguousarray(values.view(np.int64) if values.dtype == np.uint64 else values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """View numbers as a read-only array, whatever their validity bits say."""
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    kind = "f" if pa.types.is_floating(array.type) else "i" if pa.types.is_signed_integer(array.type) else "u"
+    values = np.frombuffer(array.buffers()[1] or b"", f"{kind}{array.type.byte_width}", array.offset + len(array))
+    return values[array.offset :]
+
+
+def to_strings(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def parquet_bytes(columns: dict[str, pa.Array], *, plain: Sequence[str] = ()) -> pa.Buffer:
+    """Encode one Parquet file. The `plain` columns hardly repeat, so they get no dictionary."""
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        pa.Table.from_arrays(list(columns.values()), names=list(columns)),
+        sink,
+        use_dictionary=[name for name in columns if name not in plain],
+        write_statistics=False,
+    )
+    return sink.getvalue()

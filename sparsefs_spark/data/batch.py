@@ -1,0 +1,141 @@
+"""A run of rows in compressed sparse row form: what every pass over the data works on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sparsefs_spark.compiled import kernel
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: multiplying by it mixes into the high bits
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Where a batch's tokens stand in the text that it was parsed from, as (start, end) offsets.
+
+    `heads`, shape (rows, 4), holds the label with its weight and then the `qid` token. `values` has shape
+    (entries, 2). An empty span means that there is no such token, or that the value was computed.
+    """
+
+    text: np.ndarray
+    heads: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows with their labels. Readers reuse the arrays, so copy what must outlast the next batch.
+
+    Attributes
+    ----------
+    indptr : int64 array, shape (rows + 1,)
+        Row r has the entries from indptr[r] to indptr[r + 1]. It starts at 0.
+    ids, values : uint64 and float64 arrays, shape (entries,)
+        An id stands once in a row, in any order. Values are finite, and may be explicit zeros.
+    labels : int32 array, shape (rows,)
+        Positions in `label_names`.
+    weights : float64 array, shape (rows,), or None
+    split : int
+        The number of the split that the rows come from. Splits are numbered in the order of the input.
+    """
+
+    indptr: np.ndarray
+    ids: np.ndarray
+    values: np.ndarray
+    labels: np.ndarray
+    label_names: tuple[str, ...]
+    weights: np.ndarray | None = None
+    spelling: Spelling | None = None
+    split: int = 0
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def with_entries(self, indptr: np.ndarray, entries: np.ndarray) -> "Batch":
+        """Return the same rows, holding the given entries of this batch."""
+        spelling = self.spelling and replace(self.spelling, values=self.spelling.values.take(entries, axis=0))
+        return replace(self, indptr=indptr, ids=self.ids[entries], values=self.values[entries], spelling=spelling)
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        """Return the given rows."""
+        batch = self.with_entries(*_entries_of(self.indptr, rows))
+        return replace(
+            batch,
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            spelling=batch.spelling and replace(batch.spelling, heads=batch.spelling.heads.take(rows, axis=0)),
+        )
+
+    def with_ids_ascending(self) -> "Batch":
+        order = np.arange(len(self.ids))
+        _ascending_order(self.indptr, self.ids, order)
+        return self.with_entries(self.indptr, order)
+
+    def with_repeats_summed(self) -> "Batch":
+        """Return the rows with each id once, and the values of an id that stood twice added up."""
+        firsts = np.empty(len(self.ids), np.int64)
+        if not _find_repeats(self.indptr, self.ids, firsts):
+            return self
+        is_first = firsts == np.arange(len(firsts))
+        entries, before = np.flatnonzero(is_first), np.append(0, np.cumsum(is_first))
+        batch = self.with_entries(before[self.indptr], entries)
+        if batch.spelling:
+            batch.spelling.values[before[firsts[~is_first]]] = 0
+        return replace(batch, values=np.bincount(firsts, self.values)[entries])
+
+
+@kernel
+def _entries_of(indptr: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    starts = np.empty(len(rows) + 1, np.int64)
+    starts[0] = 0
+    for place, row in enumerate(rows):
+        starts[place + 1] = starts[place] + indptr[row + 1] - indptr[row]
+    # Each entry follows the one before it, but for a jump where rows are left out.
+    entries = np.ones(starts[-1] + 1, np.int64)
+    previous_end = 1
+    for place, row in enumerate(rows):
+        entries[starts[place]] += indptr[row] - previous_end
+        previous_end = indptr[row + 1]
+    for entry in range(1, starts[-1]):
+        entries[entry] += entries[entry - 1]
+    return starts, entries[:-1]
+
+
+@kernel
+def _find_repeats(indptr: np.ndarray, ids: np.ndarray, firsts: np.ndarray) -> int:
+    """Set each entry of `firsts` to the first entry of its row with the same id, and count the repeats."""
+    bits = 12
+    for row in range(len(indptr) - 1):
+        while 1 << bits < 4 * (indptr[row + 1] - indptr[row]):
+            bits += 1
+    # A slot is free if it holds an entry of an earlier row, so nothing is cleared between rows.
+    slots = np.full(1 << bits, -1, np.int64)
+    repeats = 0
+    for row in range(len(indptr) - 1):
+        start = indptr[row]
+        for entry in range(start, indptr[row + 1]):
+            slot = np.int64((ids[entry] * GOLDEN) >> np.uint64(64 - bits))
+            while slots[slot] >= start and ids[slots[slot]] != ids[entry]:
+                slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] >= start:
+                firsts[entry] = slots[slot]
+                repeats += 1
+            else:
+                slots[slot] = firsts[entry] = entry
+    return repeats
+
+
+@kernel
+def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> None:
+    """Sort each row's stretch of `order` by id, with Shell's method: rows are short or already in order."""
+    for row in range(len(indptr) - 1):
+        start, end = indptr[row], indptr[row + 1]
+        gap = (end - start) // 9 | 1
+        while gap:
+            for place in range(start + gap, end):
+                entry, to = order[place], place
+                while to - gap >= start and ids[order[to - gap]] > ids[entry]:
+                    order[to] = order[to - gap]
+                    to -= gap
+                order[to] = entry
+            gap = gap * 4 // 9 | 1 if gap > 1 else 0

@@ -1,0 +1,58 @@
+"""Which class a label names."""
+
+import functools
+import re
+import unicodedata
+from decimal import Decimal
+
+from sparsefs_spark.errors import InputError, quoted
+
+MOST_CLASSES = 10_000
+LONGEST_LABEL = 200
+OTHER_LABELS = "(other labels)"  # the class of multi-label rows that lack the positive label
+NO_LABEL = "(no label)"
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+
+
+def is_numeric(name: str) -> bool:
+    return _NUMBER.fullmatch(name) is not None
+
+
+def label_order(name: str) -> tuple[int, int, str]:
+    """Sort numbers by value, and text after them by code point."""
+    return (0, int(name), "") if is_numeric(name) else (1, 0, name)
+
+
+def class_name(label: str) -> str:
+    """Return the one name of a label: `+1`, `1` and `1.0` are "1", and text is in lower case."""
+    if len(label) > LONGEST_LABEL:
+        raise InputError(f"the label {quoted(label)} is longer than {LONGEST_LABEL} characters")
+    if is_numeric(label):
+        number = Decimal(label)
+        if number != number.to_integral_value():
+            raise InputError(
+                f"the label {quoted(label)} has a fraction, like a continuous regression target; labels must be classes"
+            )
+        return str(int(number))
+    if re.fullmatch(r"(?i)[+-]?(nan|inf|infinity)", label):
+        raise InputError(f"the label {quoted(label)} is not a finite number")
+    if not label.isprintable() or not label:
+        raise InputError(f"the label {quoted(label)} is empty, or is not printable UTF-8 text")
+    return unicodedata.normalize("NFC", label.casefold())
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def class_of_token(token: str, positive: str | None) -> str:
+    """Return the class of a libsvm row's first token, which may list several labels or none."""
+    if re.search(r"[\";|]|^'", token):
+        raise InputError(f"{quoted(token)} is not a label")
+    if token and "," not in token:
+        return class_name(token)
+    if positive is None:
+        raise InputError(
+            f"{quoted(token)} is a list of labels; choose one with --positive" if token else "the row has no label"
+        )
+    if not token:
+        return NO_LABEL
+    return positive if positive in [class_name(label) for label in token.split(",")] else OTHER_LABELS

@@ -1,0 +1,120 @@
+"""The driver's account of a pass: it joins the tasks' logs, numbers their lines and judges the labels as a whole."""
+
+from dataclasses import dataclass, field, replace
+
+from sparsefs_spark.data.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric, label_order
+from sparsefs_spark.data.rows import Rows
+from sparsefs_spark.data.screening import FAULTS_KEPT, TOO_MANY_CLASSES, LabelLog, SplitLog
+from sparsefs_spark.errors import InputError, SparseFSError, quoted
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The rows that a pass worked on, by class, and the bad rows that it skipped."""
+
+    rows: dict[str, int] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=dict)
+    skipped_rows: int = 0
+    first_skipped: tuple[str, ...] = ()
+    multi_label: bool = False
+
+    def __add__(self, other: "Totals") -> "Totals":
+        labels = sorted(self.rows | other.rows, key=label_order)
+        return Totals(
+            {label: self.rows.get(label, 0) + other.rows.get(label, 0) for label in labels},
+            {label: self.weights.get(label, 0) + other.weights.get(label, 0) for label in labels},
+            self.skipped_rows + other.skipped_rows,
+            (self.first_skipped + other.first_skipped)[:FAULTS_KEPT],
+            self.multi_label or other.multi_label,
+        )
+
+
+class Ledger:
+    """Takes logs in any order, and any number of times, and judges them in the order of the input.
+
+    So the message for bad input is the same on every engine, and a retried task counts once.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        self._splits, self._allowed = rows.splits, rows.reader.reading.skip_bad_rows
+        self._waiting: dict[int, SplitLog] = {}
+        self._next = self._lines_before = self._bad_rows = 0
+        self._faults: list[str] = []
+        self._labels: dict[str, LabelLog] = {}
+        self._places: dict[str, str] = {}
+        self._multi_label = False
+        self.bytes_done = 0
+
+    def enter(self, note: SplitLog | SparseFSError) -> None:
+        """Take a task's note, and raise the first error of the input as soon as that is known."""
+        if isinstance(note, SparseFSError):
+            raise note
+        if note.split >= self._next and note.split not in self._waiting:
+            self._waiting[note.split] = note
+            self.bytes_done += self._splits[note.split].size
+        while self._next in self._waiting:
+            self._join(self._waiting.pop(self._next))
+
+    def _join(self, log: SplitLog) -> None:
+        split = self._splits[log.split]
+        if log.split and split.origin != self._splits[log.split - 1].origin:
+            self._lines_before = 0
+        faults = [f"{split.place(self._lines_before + line)}: {cause}" for line, cause in log.faults]
+        self._faults = (self._faults + faults)[:FAULTS_KEPT]
+        self._bad_rows += log.bad_rows
+        if self._bad_rows > self._allowed:
+            limit = f"more bad rows than --skip-bad-rows {self._allowed} allows; the first is " if self._allowed else ""
+            raise InputError(limit + self._faults[0])
+        if log.fatal:
+            raise InputError(log.fatal)
+        for name, part in log.labels.items():
+            if name not in self._labels:
+                self._labels[name] = replace(part)
+                self._places[name] = split.place(self._lines_before + part.first_line)
+            else:
+                whole = self._labels[name]
+                whole.rows, whole.used = whole.rows + part.rows, whole.used + part.used
+                whole.weight += part.weight
+        if len(self._labels) > MOST_CLASSES:
+            raise InputError(TOO_MANY_CLASSES)
+        self._multi_label |= log.multi_label
+        self._lines_before += log.lines
+        self._next = log.split + 1
+
+    def close(self) -> frozenset[str]:
+        """End the pass. Return the labels that do not belong, if `--skip-bad-rows` covers their rows."""
+        for number in sorted(self._waiting):  # Spark starts no reader for a split in which no line starts
+            self._join(self._waiting.pop(number))
+        strays = self._strays()
+        if self._bad_rows + sum(self._labels[name].rows for name in strays) > self._allowed:
+            name, cause = next(iter(strays.items()))
+            raise InputError(f"{self._places[name]}: {cause}")
+        return frozenset(strays)
+
+    def _strays(self) -> dict[str, str]:
+        """Find the labels that only the whole input shows to be wrong, each with its cause."""
+        labels = {name: log for name, log in self._labels.items() if name not in (NO_LABEL, OTHER_LABELS)}
+        strays = {
+            name: f"{quoted(name)} stands alone on its line, like a title; start it with # or remove it"
+            for name, log in labels.items()
+            if not is_numeric(name) and log.rows == 1 and not log.has_features
+        }
+        if NO_LABEL in self._labels and not self._multi_label:
+            strays[NO_LABEL] = "the row has no label; if it starts with label:weight, add --weighted"
+        kinds = [[name for name in labels if is_numeric(name) == kind and name not in strays] for kind in (False, True)]
+        if all(kinds):
+            fewer, more = sorted(kinds, key=lambda names: sum(labels[name].rows for name in names))
+            for name in fewer:
+                strays[name] = f"the labels mix text and numbers: {quoted(name)} here, {quoted(more[0])} elsewhere"
+        return strays
+
+    @property
+    def totals(self) -> Totals:
+        used = sorted((name for name, log in self._labels.items() if log.used), key=label_order)
+        return Totals(
+            {name: self._labels[name].used for name in used},
+            {name: self._labels[name].weight for name in used},
+            self._bad_rows,
+            tuple(self._faults),
+            self._multi_label,
+        )

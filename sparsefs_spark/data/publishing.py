@@ -1,0 +1,168 @@
+"""Results are written aside and then published, so that no reader takes a part for the whole and nothing is lost."""
+
+import contextlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sparsefs_spark import __version__
+from sparsefs_spark.data.listing import MARKER, SUCCESS, require_whole, would_list
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError, SparseFSError
+
+FORMAT_VERSION = 1
+_WORK = "_sparsefs-"  # starts the name of every folder that a run works in
+_OLD, _MOVED = _WORK + "old", _WORK + "moved"
+_ABANDONED_AFTER = 7 * 24 * 3600
+
+
+def write_json(location: Location, content: dict[str, Any]) -> None:
+    """Write one line for each key, after the format version."""
+    items = {"format_version": FORMAT_VERSION, **content}.items()
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in items)
+    location.write(f"{{\n{lines}\n}}\n".encode())
+
+
+def read_json(location: Location) -> dict[str, Any]:
+    """Read what `write_json` wrote, and refuse a newer format."""
+    text = location.read_text()
+    try:
+        content = json.loads(text)
+        is_newer = content["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{location} is damaged: it is not the JSON that sparsefs writes") from None
+    if is_newer:
+        raise InputError(
+            f"{location} has format version {content['format_version']}, which is newer than this "
+            f"sparsefs {__version__} reads ({FORMAT_VERSION}); upgrade sparsefs-spark"
+        )
+    return content
+
+
+def open_result(folder: Location) -> dict[str, Any]:
+    """Return the marker of a whole result."""
+    if not (entry := folder.stat()):
+        raise InputError(f"{folder}: no such folder")
+    if not entry.is_folder or not any(child.name == MARKER or child.name.startswith(_WORK) for child in folder.list()):
+        raise InputError(f"{folder} is not a folder that sparsefs wrote")
+    require_whole(folder)
+    return read_json(folder / MARKER)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Where a command writes. What it puts in `facts` goes into the result's marker."""
+
+    folder: Location
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@contextlib.contextmanager
+def publishing(out: Location, command: str, *, overwrite: bool, inputs: Sequence[Location] = ()) -> Iterator[Draft]:
+    """Give a folder to write in, and publish it as `out` if the block succeeds."""
+    out = out.resolved()
+    for source in inputs:
+        if would_list(source, out) or out.holds(source):
+            raise InputError(f"the output {out} and the input {source} overlap; write the output elsewhere")
+    recover(out)
+    _require_replaceable(out, overwrite)
+    draft = Draft(_work_folder(out, f"{_WORK}new-{int(time.time())}-{uuid.uuid4().hex[:8]}"))
+    try:
+        (draft.folder / MARKER).write(b"{}")  # an output that cannot be written fails now, not after the work
+        yield draft
+        names = sorted({entry.name for entry in draft.folder.list()} - {MARKER})
+        write_json(draft.folder / MARKER, {"command": command, "version": __version__, **draft.facts, "files": names})
+        _require_replaceable(out, overwrite)
+        with out.writing():
+            (_swap if _is_renamed(out) else _move_in)(draft.folder, out)
+            _sweep(out)
+    finally:
+        with contextlib.suppress(OSError, SparseFSError):
+            out.storage.delete(draft.folder.path)
+            recover(out)
+
+
+def _is_renamed(out: Location) -> bool:
+    """Whether `out` is replaced as a whole. A mount point cannot be, and the working folder should not be."""
+    if out.is_local and os.path.isdir(out.path):
+        return not (os.path.ismount(out.path) or os.path.samefile(out.path, ".")) and os.access(
+            out.parent.path, os.W_OK
+        )
+    return out.storage.renames
+
+
+def _work_folder(out: Location, name: str) -> Location:
+    return out.parent / f".{out.name}.{name}" if _is_renamed(out) else out / name
+
+
+def _contents(out: Location) -> list[str]:
+    """The names in `out`, less our work folders."""
+    return [entry.name for entry in out.list() if not entry.name.startswith(_WORK)] if out.stat() else []
+
+
+def _require_replaceable(out: Location, overwrite: bool) -> None:
+    if (entry := out.stat()) and not entry.is_folder:
+        raise InputError(f"the output {out} is a file; name a folder")
+    names = [name for name in _contents(out) if name != ".DS_Store" and not name.endswith(".crc")]
+    if names and MARKER not in names:
+        raise InputError(f"{out} holds files that sparsefs did not write, such as {names[0]}; name a new folder")
+    if names and not overwrite:
+        raise InputError(f"{out} already holds a result; add --overwrite to replace it")
+    if names and (strangers := set(names) - {MARKER, SUCCESS, *read_json(out / MARKER).get("files", ())}):
+        raise InputError(f"{out} also holds {min(strangers)}, which is no part of its result; move that away first")
+
+
+def _swap(new: Location, out: Location) -> None:
+    old = _work_folder(out, _OLD)
+    (new / SUCCESS).write(b"")
+    if out.stat():
+        out.storage.move(out.path, old.path)
+    out.storage.move(new.path, out.path)
+
+
+def _move_in(new: Location, out: Location) -> None:
+    """Publish without a rename. The folder has no _SUCCESS from the first step to the last."""
+    old, names = out / _OLD, _contents(out)
+    (old / _OLD).write(json.dumps(names).encode())
+    out.storage.delete((out / SUCCESS).path)
+    for name in _contents(out):
+        out.storage.move((out / name).path, (old / name).path)
+    (old / _MOVED).write(b"")
+    for entry in new.list():
+        out.storage.move(entry.path, (out / entry.name).path)
+    (out / SUCCESS).write(b"")
+
+
+def recover(out: Location) -> None:
+    """Clear away a replaced result or, if a run was killed while it replaced one, put that one back."""
+    old, storage = _work_folder(out, _OLD), out.storage
+    if not old.stat():
+        return
+    with out.writing():
+        if (out / SUCCESS).stat():
+            storage.delete(old.path)
+        elif _is_renamed(out):
+            storage.move(old.path, out.path)
+        else:
+            if (old / _MOVED).stat():  # so all that is in `out` came from the killed run
+                for name in _contents(out):
+                    storage.delete((out / name).path)
+                storage.delete((old / _MOVED).path)
+            for name in _contents(old):
+                storage.move((old / name).path, (out / name).path)
+            if (old / _OLD).stat() and SUCCESS in json.loads((old / _OLD).read()):
+                (out / SUCCESS).write(b"")
+            storage.delete(old.path)
+
+
+def _sweep(out: Location) -> None:
+    """Delete the drafts of runs that were killed long ago."""
+    prefix = _work_folder(out, f"{_WORK}new-")
+    for entry in prefix.parent.list():
+        started = entry.name.removeprefix(prefix.name).partition("-")[0]
+        if entry.name.startswith(prefix.name) and started.isdigit() and int(started) < time.time() - _ABANDONED_AFTER:
+            out.storage.delete(entry.path)

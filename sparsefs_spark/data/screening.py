@@ -1,0 +1,131 @@
+"""The rules that rows of any format must pass, and the log that a task keeps of each split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.labels import MOST_CLASSES, class_name, class_of_token
+from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.settings import Reading
+
+FAULTS_KEPT = 5
+TOO_MANY_CLASSES = f"there are more than {MOST_CLASSES:,} classes; are the labels a regression target, or row ids?"
+
+
+@dataclass(frozen=True)
+class RawRows:
+    """Rows as a reader found them.
+
+    The batch's `label_names` are spellings, a negative label marks a malformed row, ids may repeat unless they are
+    known to be `distinct`, and numbers may be anything. `lines` gives each row's place, from 0, among the
+    `line_count` lines that were read. `explain` says what is wrong with a row, or "" if the reader cannot tell.
+    """
+
+    batch: Batch
+    lines: np.ndarray
+    line_count: int
+    distinct: bool
+    explain: Callable[[int], str] = lambda row: ""
+
+
+@dataclass
+class LabelLog:
+    """One class in one split. `rows` counts all of its rows; `used` and `weight`, those that the pass worked on."""
+
+    first_line: int
+    has_features: bool
+    rows: int = 0
+    used: int = 0
+    weight: float = 0.0
+
+
+@dataclass
+class SplitLog:
+    """What reading one split found. Lines count from the start of the split."""
+
+    split: int
+    lines: int = 0
+    bad_rows: int = 0
+    faults: list[tuple[int, str]] = field(default_factory=list)
+    labels: dict[str, LabelLog] = field(default_factory=dict)
+    multi_label: bool = False
+    fatal: str | None = None
+
+
+def screen(raw: RawRows, log: SplitLog, reading: Reading, refused: frozenset[str]) -> Batch:
+    """Return the good rows, with class names for labels, and enter all of them in `log`."""
+    batch, lines = raw.batch if raw.distinct else raw.batch.with_repeats_summed(), raw.lines
+    verdicts = [_judge_label(spelling, batch, reading, refused) for spelling in batch.label_names]
+    bad = _bad_rows(batch, verdicts)
+    if len(bad):
+        log.bad_rows += len(bad)
+        for row in bad[: FAULTS_KEPT - len(log.faults)]:
+            log.faults.append((log.lines + int(lines[row]), raw.explain(row) or _cause(batch, row, verdicts)))
+        good = np.delete(np.arange(len(batch)), bad)
+        batch, lines = batch.take(good), lines[good]
+    if batch.spelling:
+        log.multi_label |= any(
+            "," in s and isinstance(v, str) for s, v in zip(batch.label_names, verdicts, strict=True)
+        )
+    names = {name: code for code, name in enumerate(dict.fromkeys(v for v in verdicts if isinstance(v, str)))}
+    if len(names) < len(verdicts):
+        codes = np.array([names[v] if isinstance(v, str) else 0 for v in verdicts], np.int32)
+        batch = replace(batch, labels=codes[batch.labels])
+    batch = replace(batch, label_names=tuple(names), split=log.split)
+    _log_labels(batch, lines, log)
+    log.lines += raw.line_count
+    return batch
+
+
+def _judge_label(spelling: str, batch: Batch, reading: Reading, refused: frozenset[str]) -> str | InputError:
+    try:
+        name = class_of_token(spelling, reading.positive) if batch.spelling else class_name(spelling)
+    except InputError as error:
+        return error
+    return InputError(f"{quoted(spelling)} does not fit the other labels") if name in refused else name
+
+
+def _bad_rows(batch: Batch, verdicts: list[str | InputError]) -> np.ndarray:
+    bad = batch.labels < 0
+    if not all(isinstance(verdict, str) for verdict in verdicts):
+        bad |= np.array([not isinstance(verdict, str) for verdict in verdicts])[batch.labels.clip(0)]
+    if not (finite := np.isfinite(batch.values)).all():
+        bad[np.searchsorted(batch.indptr, np.flatnonzero(~finite), side="right") - 1] = True
+    if batch.weights is not None:
+        bad |= ~((batch.weights >= 0) & (batch.weights <= 1e100))
+    return np.flatnonzero(bad)
+
+
+def _cause(batch: Batch, row: int, verdicts: list[str | InputError]) -> str:
+    if not isinstance(verdict := verdicts[batch.labels[row]], str):
+        return str(verdict)
+    for entry in range(batch.indptr[row], batch.indptr[row + 1]):
+        if not np.isfinite(batch.values[entry]):
+            return f"feature {batch.ids[entry]} has the value {batch.values[entry]}, which is not a finite number"
+    assert batch.weights is not None
+    return f"the weight {batch.weights[row]} is not a number from 0 to 1e100"
+
+
+def _log_labels(batch: Batch, lines: np.ndarray, log: SplitLog) -> None:
+    counts = np.bincount(batch.labels, minlength=len(batch.label_names)).tolist()
+    seen = [(code, name) for code, name in enumerate(batch.label_names) if counts[code]]
+    if any(name not in log.labels for _, name in seen):
+        for (_, name), row in zip(seen, np.unique(batch.labels, return_index=True)[1], strict=True):
+            has_features = bool(batch.indptr[row + 1] > batch.indptr[row])
+            log.labels.setdefault(name, LabelLog(log.lines + int(lines[row]), has_features))
+        if len(log.labels) > MOST_CLASSES:
+            raise InputError(TOO_MANY_CLASSES)
+    for code, name in seen:
+        log.labels[name].rows += counts[code]
+
+
+def log_used(batch: Batch, log: SplitLog) -> None:
+    """Enter the rows that the pass works on."""
+    rows = np.bincount(batch.labels)
+    weights = rows if batch.weights is None else np.bincount(batch.labels, batch.weights)
+    for code in np.flatnonzero(rows):
+        entry = log.labels[batch.label_names[code]]
+        entry.used += int(rows[code])
+        entry.weight += float(weights[code])

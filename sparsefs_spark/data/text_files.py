@@ -1,0 +1,117 @@
+"""Byte ranges of text files, plain or compressed, as chunks of whole lines."""
+
+import lzma
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from sparsefs_spark.data.libsvm import parse
+from sparsefs_spark.data.screening import RawRows
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.settings import CODECS, Reading
+
+CHUNK_BYTES = 1 << 20
+LONGEST_LINE = 64 << 20
+EXPANSION = 5  # roughly, the bytes of text in a compressed byte
+OPEN_COST = 16 << 10  # the bytes that could be parsed in the time that a file takes to open
+
+
+def codec_of(name: str) -> str | None:
+    suffixes = {".gzip": "gzip", ".zstd": "zstd"} | {suffix: codec for codec, suffix in CODECS.items()}
+    return next((codec for suffix, codec in suffixes.items() if name.lower().endswith(suffix)), None)
+
+
+@dataclass(frozen=True)
+class TextSplit:
+    """The lines of a file that start after byte `start` and no later than byte `end`, which is Hadoop's rule.
+
+    The first split has the first line as well. A compressed file is one split.
+    """
+
+    file: Location
+    start: int
+    end: int
+
+    @property
+    def origin(self) -> str:
+        return str(self.file)
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    @property
+    def cost(self) -> int:
+        return OPEN_COST + self.size * (EXPANSION if codec_of(self.file.name) else 1)
+
+    def place(self, line: int) -> str:
+        return f"{self.file}:{line + 1}"
+
+    def read(self, reading: Reading, tick: Callable[[int], None]) -> Iterator[RawRows]:
+        with self.file.reading(), self.file.storage.open(self.file.path) as file:
+            codec = codec_of(self.file.name)
+            pieces = self._unpacked(file, codec, tick) if codec else self._range(file, tick)
+            yield from parse(whole_lines(pieces), reading)
+
+    def _range(self, file: BinaryIO, tick: Callable[[int], None]) -> Iterator[bytes]:
+        position, end = _next_line(file, self.start) if self.start else 0, _next_line(file, self.end)
+        file.seek(position)
+        while position < end and (piece := file.read(min(CHUNK_BYTES, end - position))):
+            position += len(piece)
+            tick(len(piece))
+            yield piece
+
+    def _unpacked(self, file: BinaryIO, codec: str, tick: Callable[[int], None]) -> Iterator[bytes]:
+        done = 0
+        try:
+            if not self.size:
+                raise EOFError("it is empty")
+            with lzma.open(file) if codec == "xz" else pa.CompressedInputStream(file, codec) as stream:
+                while piece := stream.read(CHUNK_BYTES):
+                    tick(file.tell() - done)
+                    done = file.tell()
+                    yield piece
+        except (OSError, EOFError, lzma.LZMAError) as error:
+            raise InputError(f"{self.file} is cut off, damaged or not a {codec} file: {error}") from None
+
+
+def text_splits(file: Location, size: int, split_size: int) -> list[TextSplit]:
+    if codec_of(file.name):
+        return [TextSplit(file, 0, size)]
+    return [TextSplit(file, start, min(start + split_size, size)) for start in range(0, size, split_size)]
+
+
+class LineTooLongError(Exception):
+    """The next line is past the limit. Only the caller knows its number."""
+
+    cause = f"the line is longer than {LONGEST_LINE >> 20} MiB; is this libsvm text, with one row a line?"
+
+
+def _next_line(file: BinaryIO, position: int) -> int:
+    """Return where the first line after the byte at `position` starts. An overlong line ends past the limit."""
+    file.seek(position)
+    limit = position + LONGEST_LINE + CHUNK_BYTES
+    while position <= limit and (piece := file.read(1 << 14)):
+        if ends := [end for end in (piece.find(b"\n"), piece.find(b"\r")) if end >= 0]:
+            end = min(ends)
+            return position + end + (2 if (piece[end : end + 2] + file.read(1)).startswith(b"\r\n") else 1)
+        position += len(piece)
+    return position
+
+
+def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut a stream again so that each chunk ends with a line end, and never between CR and LF."""
+    held: list[bytes | memoryview] = []
+    for piece in pieces:
+        cut = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+        if cut:
+            yield b"".join([*held, memoryview(piece)[:cut]])
+            held = []
+        held.append(piece[cut:])
+        if sum(map(len, held)) > LONGEST_LINE:
+            raise LineTooLongError
+    if rest := b"".join(held):
+        yield rest + b"\n"

@@ -1,0 +1,122 @@
+"""What an engine offers, and the parts of a pass that are the same on all of them."""
+
+import abc
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.ledger import Ledger, Totals
+from sparsefs_spark.data.listing import require_unchanged
+from sparsefs_spark.data.rows import Reader, Rows, Split, StopReading
+from sparsefs_spark.data.screening import SplitLog
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError, SparseFSError
+from sparsefs_spark.progress import progress
+from sparsefs_spark.settings import Running
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+Group = TypeVar("Group")
+Result = TypeVar("Result")
+
+Note = SplitLog | SparseFSError
+"""What a task tells the driver. Failures travel as data, because Spark would retry a raised one and log its stack."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file of pairs from an earlier pass, which `load` decodes. `cost` is in bytes of plain text."""
+
+    file: Location
+    load: Callable[[bytes], Iterable[tuple[Any, Any]]]
+    cost: int
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`work` turns one task's batches into (key, value) pairs, and `merge` joins two values of one key."""
+
+    reader: Reader
+    work: Callable[[Iterable[Batch]], Iterable[tuple[Any, Any]]]
+    merge: Callable[[Any, Any], Any]
+
+    def run(
+        self, splits: Iterable[tuple[int, Split]], report: Callable[[Note], None], tick: Callable[[int], None]
+    ) -> Iterator[tuple[Any, Any]]:
+        with reporting(report):
+            yield from self.work(self.reader.batches(splits, report, tick))
+
+
+@contextlib.contextmanager
+def reporting(report: Callable[[Note], None]) -> Iterator[None]:
+    try:
+        yield
+    except StopReading:
+        pass
+    except SparseFSError as error:
+        report(error)
+
+
+class Merged(abc.ABC, Generic[Key, Value]):
+    """The merged pairs of a pass, still with the engine. Use it once."""
+
+    @abc.abstractmethod
+    def collect(self) -> dict[Key, Value]:
+        """Bring all pairs to the driver."""
+
+    @abc.abstractmethod
+    def finish(
+        self,
+        group: Callable[[Iterable[tuple[Key, Value]]], Iterable[Group]],
+        function: Callable[[Group], Result],
+        *,
+        title: str,
+    ) -> Iterator[Result]:
+        """Group neighbouring pairs where they are, in the order of their keys, and call `function` on each group."""
+
+
+class Engine(abc.ABC):
+    def __init__(self, settings: Running) -> None:
+        self.settings = settings
+
+    @abc.abstractmethod
+    def locate(self, url: str) -> Location:
+        """The place that a path or URL means to this engine."""
+
+    def writes_to(self, folder: Location) -> bool:
+        """Whether tasks are sure to reach `folder`. If not, the driver writes for them."""
+        return folder.storage.direct
+
+    def scan(
+        self,
+        rows: Rows,
+        work: Callable[[Iterable[Batch]], Iterable[tuple[Key, Value]]],
+        merge: Callable[[Value, Value], Value],
+        *,
+        title: str,
+        stored: Sequence[Stored] = (),
+    ) -> tuple[Merged[Key, Value], Totals]:
+        """Read the rows once through `work`, and merge its pairs with those `stored`. Keys are small integers."""
+        ledger = Ledger(rows)
+        size = sum(split.size for split in rows.splits)
+        with progress(title, size or None, unit="B", quiet=self.settings.quiet) as bar:
+            try:
+                merged = self._scan(rows, Pass(rows.reader, work, merge), stored, ledger, bar.update)
+                strays = ledger.close()
+            except InputError:
+                require_unchanged(rows.files)  # a file that is being rewritten also looks malformed
+                raise
+        require_unchanged(rows.files)
+        if strays:  # only the whole input shows these rows to be bad, so skipping them takes another pass
+            return self.scan(
+                rows.read_by(refused=rows.reader.refused | strays), work, merge, title=title, stored=stored
+            )
+        return merged, ledger.totals
+
+    @abc.abstractmethod
+    def _scan(
+        self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
+    ) -> Merged:
+        """Run the tasks to their end, entering their notes in `ledger`. Stop them if that raises."""

@@ -1,0 +1,62 @@
+"""Starting an engine, and a Spark session where the caller has none."""
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sparsefs_spark.engines.base import Engine
+from sparsefs_spark.errors import InputError, SparseFSError, scrub
+from sparsefs_spark.settings import Running
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+SUBMITTED = "spark-submit"  # as `--master`: the master that spark-submit was given
+
+
+@contextlib.contextmanager
+def open_engine(settings: Running, spark: "SparkSession | None" = None) -> Iterator[Engine]:
+    """Use Spark if there is a session or a master, and otherwise threads. Only a session started here is stopped."""
+    if spark is None and settings.master is None:
+        from sparsefs_spark.engines.threads import ThreadEngine
+
+        yield ThreadEngine(settings)
+        return
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    from sparsefs_spark.engines.spark import SparkEngine
+
+    with contextlib.ExitStack() as stack:
+        if spark is None and SparkContext._active_spark_context is None:
+            spark = stack.enter_context(_start(str(settings.master)))
+        spark = spark or SparkSession.builder.getOrCreate()
+        if type(spark).__module__.startswith("pyspark.sql.connect"):
+            raise InputError("Spark Connect and serverless clusters have no RDDs, which sparsefs needs")
+        yield SparkEngine(spark, settings)
+
+
+def _start(master: str) -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    if master.startswith("sc://"):
+        raise InputError("Spark Connect and serverless clusters have no RDDs, which sparsefs needs")
+    builder = SparkSession.builder.config("spark.ui.showConsoleProgress", "false")
+    if master != SUBMITTED:
+        if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
+            raise SparseFSError("Spark needs Java 17; install it, or leave out --master to run on threads")
+        builder = builder.master(master).appName("sparsefs").config("spark.ui.enabled", not master.startswith("local"))
+        builder = builder.config("spark.log.level", "ERROR")
+    try:
+        spark = builder.getOrCreate()
+    except Exception as error:
+        lines = str(error).strip().splitlines()
+        raise InputError(
+            scrub(f"Spark did not start on {master}: {lines[min(1, len(lines) - 1)].lstrip(': ')}")
+        ) from None
+    if spark.sparkContext.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+        spark.sparkContext.pythonExec = sys.executable
+    return spark

@@ -1,0 +1,191 @@
+"""The engine for scale. Tasks read their own byte ranges, `reduceByKey` merges, and a pandas UDF finishes."""
+
+import functools
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from pyspark import RDD, AccumulatorParam, StorageLevel
+from pyspark.sql import SparkSession
+from pyspark.sql.functions import pandas_udf
+from pyspark.sql.types import BinaryType, StructField, StructType
+
+from sparsefs_spark.data.ledger import Ledger
+from sparsefs_spark.data.rows import Rows, pack
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.engines import hadoop
+from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, Result, Stored, Value, reporting
+from sparsefs_spark.engines.shipping import prepare_executors
+from sparsefs_spark.errors import SparseFSError
+from sparsefs_spark.progress import progress
+from sparsefs_spark.settings import Running
+
+MOST_REDUCERS = 64
+BYTES_A_REDUCER = 128 << 20  # of input: even if its triples all differ, they fit a worker's memory
+
+
+class _Appending(AccumulatorParam):
+    def zero(self, value: list) -> list:
+        return []
+
+    def addInPlace(self, value1: list, value2: list) -> list:
+        value1.extend(value2)
+        return value1
+
+
+class SparkEngine(Engine):
+    """Runs on the given session, whose settings it leaves as they are."""
+
+    def __init__(self, spark: SparkSession, settings: Running) -> None:
+        super().__init__(settings)
+        self.spark, self.context = spark, spark.sparkContext
+        self.is_local = self.context.master == "local" or self.context.master.startswith("local[")
+        prepare_executors(self.context, is_local=self.is_local)
+
+    def locate(self, url: str) -> Location:
+        return hadoop.locate(self.context, url, self.settings.direct_schemes)
+
+    def writes_to(self, folder: Location) -> bool:
+        return folder.storage.direct and (self.is_local or not folder.is_local)  # a cluster may share no disk
+
+    def _scan(
+        self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
+    ) -> Merged:
+        cost = sum(item.cost for item in [*rows.splits, *stored])
+        reducers = min(MOST_REDUCERS, max(self.context.defaultParallelism, cost // BYTES_A_REDUCER))
+
+        def shuffle(report: Callable[[Note], None]) -> RDD:
+            pairs = [self.over_splits(rows, lambda splits: job.run(splits, report, lambda size: None))]
+            if stored:
+                pairs.append(self._over_stored(stored, job.reader.reading.split_size, report))
+            merged = self._union(pairs).reduceByKey(job.merge, reducers, partitionFunc=int)
+            # The scores need the class totals, so the map stage runs now. Later jobs reuse its shuffle files.
+            self.context.runJob(merged, lambda pairs: [], [0])
+            return merged
+
+        return _Shuffled(self.watch(shuffle, ledger, advance), self, reducers)
+
+    def over_splits(self, rows: Rows, task: Callable[[Iterable], Iterable]) -> RDD:
+        """Map a task's function over all splits: those that tasks open themselves, and those that Spark feeds."""
+        if rows.feed:
+            return rows.feed(task)
+        direct, fed = hadoop.divide(self.spark, rows, task)
+        tasks = pack(direct, rows.reader.reading.split_size)
+        return self._union([self._spread(tasks).flatMap(task), *fed] if tasks or not fed else fed)
+
+    def _over_stored(self, stored: Sequence[Stored], budget: int, report: Callable[[Note], None]) -> RDD:
+        def load(items: Iterable[tuple[Callable, Callable[[], bytes]]]) -> Iterator[tuple]:
+            with reporting(report):
+                for decode, read in items:
+                    yield from decode(read())
+
+        direct = [item for item in stored if item.file.storage.direct]
+        tasks = [[(item.load, item.file.read) for _, item in task] for task in pack(enumerate(direct), budget)]
+        fed = {item.file: item.load for item in stored if not item.file.storage.direct}
+        loaded = [self._spread(tasks).flatMap(load)] if tasks else []
+        if fed:
+            files = hadoop.whole_files(self.context, fed)
+            loaded.append(files.mapPartitions(lambda own: load((f, functools.partial(bytes, b)) for f, b in own)))
+        return self._union(loaded)
+
+    def _spread(self, tasks: list) -> RDD:
+        return self.context.parallelize(tasks, max(1, len(tasks)))
+
+    def _union(self, parts: list[RDD]) -> RDD:
+        return parts[0] if len(parts) == 1 else self.context.union(parts)
+
+    def watch(
+        self, action: Callable[[Callable[[Note], None]], Result], ledger: Ledger, advance: Callable[[int], Any]
+    ) -> Result:
+        """Run `action`, whose tasks report notes, and cancel its jobs as soon as the notes show a failure."""
+        notes = self.context.accumulator([], _Appending())
+        seen = 0
+
+        def enter_notes() -> None:
+            nonlocal seen
+            fresh, done = notes.value[seen:], ledger.bytes_done
+            seen += len(fresh)
+            for note in fresh:
+                ledger.enter(note)
+            advance(ledger.bytes_done - done)
+
+        return self.in_background(lambda: action(lambda note: notes.add([note])), enter_notes)
+
+    def in_background(self, action: Callable[[], Result], poll: Callable[[], None]) -> Result:
+        """Run `action` on a thread of its own, so that its job group and active session are not the caller's."""
+        group = f"sparsefs-{uuid.uuid4().hex}"
+        pool_name = self.context.getLocalProperty("spark.scheduler.pool")
+
+        def run() -> Result:
+            self.context.setJobGroup(group, "sparsefs")
+            self.context.setLocalProperty("spark.scheduler.pool", pool_name)  # type: ignore[arg-type]
+            return action()
+
+        with ThreadPoolExecutor(1) as pool:
+            future: Future[Result] = pool.submit(run)
+            try:
+                while not wait([future], timeout=0.2).done:
+                    poll()
+                poll()
+                with hadoop.naming_read_failures():
+                    return future.result()
+            finally:
+                while not future.done():
+                    self.context.cancelJobGroup(group)
+                    wait([future], timeout=0.2)
+
+
+@dataclass
+class _Shuffled(Merged[Key, Value]):
+    pairs: RDD
+    engine: SparkEngine
+    reducers: int = field(default=1)
+
+    def collect(self) -> dict[Key, Value]:
+        return dict(self.pairs.collect())
+
+    def finish(
+        self,
+        group: Callable[[Iterable[tuple[Key, Value]]], Iterable[Group]],
+        function: Callable[[Group], Result],
+        *,
+        title: str,
+    ) -> Iterator[Result]:
+        done = self.engine.context.accumulator(0)
+
+        def pickled_groups(pairs: Iterable[tuple[Any, Value]]) -> Iterator[tuple[bytes]]:
+            held = dict(pairs)
+            yield from ((pickle.dumps(own, 5),) for own in group((key, held.pop(key)) for key in sorted(held)))
+            done.add(1)
+
+        def outcome(own: bytes) -> bytes:
+            try:
+                return pickle.dumps(function(pickle.loads(own)), 5)
+            except SparseFSError as error:
+                return pickle.dumps(error)
+
+        def finish_groups(groups: pd.Series) -> pd.Series:
+            return groups.map(outcome)
+
+        def run() -> tuple[RDD, int]:
+            session = self.engine.spark.newSession()
+            session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "1")  # one group may be 100 MB
+            schema = StructType([StructField("group", BinaryType())])
+            groups = session.createDataFrame(self.pairs.mapPartitions(pickled_groups), schema, verifySchema=False)
+            frame = groups.select(pandas_udf(finish_groups, BinaryType())("group"))  # type: ignore[call-overload]
+            results = frame.rdd.persist(StorageLevel.DISK_ONLY)
+            return results, results.map(lambda row: len(row[0])).sum()
+
+        with progress(title, self.reducers, unit="task", quiet=self.engine.settings.quiet) as bar:
+            results, size = self.engine.in_background(run, lambda: bar.update(done.value - bar.n))
+        try:
+            for (row,) in results.collect() if size < 64 << 20 else results.toLocalIterator():
+                if isinstance(result := pickle.loads(row), SparseFSError):
+                    raise result
+                yield result
+        finally:
+            results.unpersist()

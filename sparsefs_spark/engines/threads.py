@@ -1,0 +1,107 @@
+"""The engine for one machine: a pool of threads, and no JVM. The kernels release the GIL."""
+
+import collections
+import functools
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from sparsefs_spark.data.ledger import Ledger
+from sparsefs_spark.data.rows import Rows, StopReading, pack
+from sparsefs_spark.data.storage import Location, locate
+from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, Result, Stored, Value
+from sparsefs_spark.progress import progress
+from sparsefs_spark.settings import Running
+
+
+def thread_count(settings: Running) -> int:
+    return settings.threads or (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+
+
+def in_order(
+    calls: Iterable[Callable[[], Result]], threads: int, stop: Callable[[], None] = lambda: None
+) -> Generator[Result, None, None]:
+    """Make the calls on a pool, only a few ahead of the consumer. `stop` is called if the consumer leaves early."""
+    pending: collections.deque[Future[Result]] = collections.deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for call in calls:
+            pending.append(pool.submit(call))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        stop()
+        pool.shutdown(cancel_futures=True)
+
+
+@dataclass
+class _InMemory(Merged[Key, Value]):
+    pairs: dict[Any, Value]
+    settings: Running
+
+    def collect(self) -> dict[Key, Value]:
+        return self.pairs
+
+    def finish(
+        self,
+        group: Callable[[Iterable[tuple[Key, Value]]], Iterable[Group]],
+        function: Callable[[Group], Result],
+        *,
+        title: str,
+    ) -> Iterator[Result]:
+        with progress(title, len(self.pairs), unit="block", quiet=self.settings.quiet) as bar:
+            groups = group((key, self.pairs.pop(key)) for key in sorted(self.pairs))
+            for result in in_order((functools.partial(function, own) for own in groups), thread_count(self.settings)):
+                bar.update(bar.total - len(self.pairs) - bar.n if not bar.disable else 0)
+                yield result
+
+
+class ThreadEngine(Engine):
+    def locate(self, url: str) -> Location:
+        return locate(url)
+
+    def _scan(
+        self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
+    ) -> Merged:
+        stopped, threads = threading.Event(), thread_count(self.settings)
+
+        def tick(size: int) -> None:
+            if stopped.is_set():
+                raise StopReading
+            advance(size)
+
+        def read(splits: list) -> tuple[dict, list[Note]]:
+            notes: list[Note] = []
+            return _absorb({}, job.merge, job.run(splits, notes.append, tick)), notes
+
+        def load(item: Stored) -> tuple[dict, list[Note]]:
+            return _absorb({}, job.merge, item.load(item.file.read())), []
+
+        tasks = [functools.partial(read, task) for task in pack(enumerate(rows.splits), job.reader.reading.split_size)]
+        total: dict = {}
+        absorb = functools.partial(_absorb, total, job.merge)
+        # Merging in the order of the input makes sums of weights repeat to the last bit.
+        results = in_order(tasks + [functools.partial(load, item) for item in stored], threads, stopped.set)
+        with ThreadPoolExecutor(threads) as merging:
+            try:
+                for pairs, notes in results:
+                    for note in notes:
+                        ledger.enter(note)
+                    items = list(pairs.items())  # each key once, so the threads never meet
+                    list(merging.map(absorb, [items[first::threads] for first in range(threads)]))
+            finally:
+                results.close()
+        return _InMemory(total, self.settings)
+
+
+def _absorb(total: dict, merge: Callable[[Any, Any], Any], pairs: Iterable[tuple[Any, Any]]) -> dict:
+    for key, value in pairs:
+        total[key] = merge(total[key], value) if key in total else value
+    return total

@@ -1,0 +1,60 @@
+"""What every command starts with: its settings, an engine, its input and a folder to write in."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sparsefs_spark.data.publishing import Draft, publishing
+from sparsefs_spark.data.sources import Data, is_path, open_data
+from sparsefs_spark.data.storage import Location, in_memory
+from sparsefs_spark.engines.base import Engine
+from sparsefs_spark.engines.session import open_engine
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.selection.result import Selection, open_selection
+from sparsefs_spark.settings import Settings, resolve
+
+Path = str | os.PathLike
+
+
+@dataclass(frozen=True)
+class Job:
+    """`out` is where the result will be once the job ends."""
+
+    command: str
+    settings: Settings
+    engine: Engine
+    inputs: Sequence[Any]
+    labels: Any
+    weights: Any
+    out: Location
+
+    def data(self) -> Data:
+        return open_data(self.inputs, self.engine.locate, self.settings, labels=self.labels, weights=self.weights)
+
+    def test_data(self) -> Data | None:
+        return open_data(self.settings.test, self.engine.locate, self.settings) if self.settings.test else None
+
+    def selection(self, result: Path | Selection) -> Selection:
+        return result if isinstance(result, Selection) else open_selection(self.engine.locate(os.fspath(result)))
+
+    def publishing(self, *also_read: Location) -> contextlib.AbstractContextManager[Draft]:
+        read = [self.engine.locate(os.fspath(path)) for path in (*self.inputs, *self.settings.test) if is_path(path)]
+        return publishing(self.out, self.command, overwrite=self.settings.overwrite, inputs=[*read, *also_read])
+
+
+@contextlib.contextmanager
+def start(command: str, inputs: Sequence[Any], out: Path | None, options: Mapping[str, Any]) -> Iterator[Job]:
+    """Start a command. Beside settings, `options` may hold `config`, `spark`, and a matrix's `labels` and `weights`."""
+    given = dict(options)
+    config, spark, labels, weights = (given.pop(name, None) for name in ("config", "spark", "labels", "weights"))
+    settings = resolve(command, given, config)
+    if len(inputs) == 1 and isinstance(inputs[0], list | tuple) and all(map(is_path, inputs[0])):
+        inputs = inputs[0]
+    if out is None and command in ("apply", "count", "distributions", "generate"):
+        raise InputError(f"{command} needs an output folder")
+    spark = spark or next((source.sparkSession for source in inputs if hasattr(type(source), "sparkSession")), None)
+    with open_engine(settings, spark) as engine:
+        folder = in_memory() if out is None else engine.locate(os.fspath(out))
+        yield Job(command, settings, engine, inputs, labels, weights, folder)

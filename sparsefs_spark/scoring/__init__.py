@@ -1,0 +1,1 @@
+"""Zero reduction, smoothing, the criteria and their registry."""

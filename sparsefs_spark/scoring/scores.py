@@ -1,0 +1,143 @@
+"""Scoring a part of the table, and the `scores.parquet` folder that holds the outcome."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.counts.building import Counted, save
+from sparsefs_spark.counts.cells import Cells
+from sparsefs_spark.counts.table import Table
+from sparsefs_spark.data.arrow import parquet_bytes, to_arrow, to_numpy
+from sparsefs_spark.data.batch import GOLDEN
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.engines.base import Engine
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.scoring.classes import Classes
+from sparsefs_spark.scoring.criteria import FUNCTIONS, Views
+from sparsefs_spark.scoring.distributions import Distributions, distributions
+from sparsefs_spark.scoring.significance import log_p
+from sparsefs_spark.settings import Formulas
+
+SCORES = "scores.parquet"
+MOST_FEATURES = 100_000_000
+
+
+def score_distributions(d: Distributions, settings: Formulas) -> dict[str, np.ndarray]:
+    """Return the six criteria and `log_p`, all finite. A constant feature scores 0, and 0.5 for `bayes_error`."""
+    views, scores = Views(d, settings), {}
+    with np.errstate(all="ignore"):  # 0 / 0 arises only where there is no spread to score
+        for name, function in (FUNCTIONS | {"log_p": log_p}).items():
+            nothing = 0.5 if name == "bayes_error" else 0.0
+            scores[name] = np.where(d.sizes > 1, np.nan_to_num(function(views), nan=nothing), nothing)
+    return scores
+
+
+def score(piece: Cells, classes: Classes, settings: Formulas) -> dict[str, np.ndarray]:
+    """Return the columns of `scores.parquet` for the features in `piece`."""
+    starts, cells = piece.feature_starts(), piece.cells
+    # Most rare features have the same few cells as some other, so each distribution is scored once.
+    twins = _first_twins(cells, piece.weights, starts)
+    is_first = twins == np.arange(len(twins))
+    distinct = piece if is_first.all() else piece[np.flatnonzero(np.repeat(is_first, np.diff(starts)))]
+    chunks = [score_distributions(d, settings) for d in distributions(distinct, classes)]
+    places = (np.cumsum(is_first) - 1)[twins]
+    is_positive = classes.codes(piece.labels)[cells["label"]] == 1
+    return {
+        "feature": cells["feature"][starts[:-1]],
+        "nonzero_rows": np.add.reduceat(cells["rows"], starts[:-1]),
+        "positive_rows": np.add.reduceat(cells["rows"] * is_positive, starts[:-1]),
+        **{name: np.concatenate([chunk[name] for chunk in chunks])[places] for name in chunks[0]},
+    }
+
+
+@step
+def _are_twins(cells: np.ndarray, weights: np.ndarray, first: int, second: int, size: int) -> bool:
+    for offset in range(size):
+        a, b = cells[first + offset], cells[second + offset]
+        if a.value != b.value or a.rows != b.rows or a.label != b.label:
+            return False
+        if len(weights) and weights[first + offset] != weights[second + offset]:
+            return False
+    return True
+
+
+@kernel
+def _first_twins(cells: np.ndarray, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each feature, an earlier one with the same cells, or itself. A twin that is missed is merely scored again."""
+    twins, recent = np.arange(len(starts) - 1), np.zeros(1 << 16, np.int64)
+    for feature in range(len(twins)):
+        start, size, hashed = starts[feature], starts[feature + 1] - starts[feature], np.uint64(0)
+        for cell in cells[start : start + size]:
+            content = np.float64(cell.value).view(np.uint64) + np.uint64(cell.rows << 14) + np.uint64(cell.label)
+            hashed = (hashed ^ (hashed >> np.uint64(32)) ^ content) * GOLDEN
+        other = recent[hashed >> np.uint64(48)]
+        if starts[other + 1] - starts[other] == size and _are_twins(cells, weights, starts[other], start, size):
+            twins[feature] = other
+        else:
+            recent[hashed >> np.uint64(48)] = feature
+    return twins
+
+
+class Scores:
+    """A result's scores, read a column at a time and always in the order of ascending ids."""
+
+    def __init__(self, result: Location) -> None:
+        self.folder = result / SCORES
+        self._files = [self.folder.at(entry.path) for entry in self.folder.list() if entry.name.startswith("part-")]
+
+    def _stored(self, name: str) -> np.ndarray:
+        columns = []
+        for file in self._files:
+            with file.reading(), file.storage.open(file.path) as source:
+                columns.append(to_numpy(pq.ParquetFile(source).read([name], use_threads=False)[name]))
+        return np.concatenate(columns)
+
+    @cached_property
+    def _sorting(self) -> tuple[np.ndarray, np.ndarray]:
+        features = self._stored("feature").view(np.uint64)
+        order = np.argsort(features).astype(np.int32)
+        return features[order], order
+
+    @property
+    def features(self) -> np.ndarray:
+        """The uint64 ids."""
+        return self._sorting[0]
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def column(self, name: str, places: np.ndarray | None = None) -> np.ndarray:
+        """One column, for all features or for those at `places` in `features`."""
+        order = self._sorting[1]
+        return self._stored(name)[order if places is None else order[places]]
+
+    def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the place in `features` of each uint64 id, and whether it is there at all."""
+        places = np.searchsorted(self.features, ids).clip(max=len(self) - 1)
+        return places, self.features[places] == ids
+
+    def to_arrow(self) -> pa.Table:
+        parts = [pq.ParquetFile(pa.BufferReader(file.read())).read() for file in self._files]
+        return pa.concat_tables(parts).take(self._sorting[1])
+
+
+def save_scored(
+    engine: Engine, counted: Counted, result: Location, classes: Classes, settings: Formulas
+) -> tuple[Table, Scores]:
+    """Write `counts/` and `scores.parquet` into `result`, in one stage of the engine."""
+
+    def scores_file(piece: Cells, name: str) -> dict[str, pa.Buffer]:
+        columns = {column: to_arrow(values) for column, values in score(piece, classes, settings).items()}
+        if classes.positive is None:
+            columns["positive_rows"] = pa.nulls(len(columns["feature"]), pa.int64())
+        return {f"{SCORES}/{name}": parquet_bytes(columns, plain=["feature"])}
+
+    table = save(engine, counted, result, scores_file)
+    if not table.features:
+        raise InputError("no row has a non-zero feature; is the input libsvm, and not CSV or a list of labels?")
+    if table.features > MOST_FEATURES:
+        raise InputError(f"there are {table.features:,} features, and ranking takes {MOST_FEATURES:,} at most")
+    return table, Scores(result)

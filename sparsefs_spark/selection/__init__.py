@@ -1,0 +1,1 @@
+"""Cut rules, and the saved result."""

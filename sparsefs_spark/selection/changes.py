@@ -1,0 +1,87 @@
+"""What changed since a previous selection."""
+
+from typing import Any
+
+import numpy as np
+
+from sparsefs_spark.scoring.criteria import divergence_terms
+from sparsefs_spark.scoring.distributions import distributions
+from sparsefs_spark.selection.result import Selection
+
+MOST_WATCHED = 2_000  # the best features of each selection, whose distributions are compared
+MOST_DRIFTED = 20
+
+
+def assign_slots(features: np.ndarray, previous: Selection | None) -> tuple[list[int], int]:
+    """Return each feature's `--renumber` id, and the number of slots.
+
+    Features that stay keep their slots. One that a feature has just left stays empty this time, since the previous
+    model would take the newcomer for the feature that left.
+    """
+    slots, count, taken = np.zeros(len(features), np.int64), 0, np.empty(0, np.int64)
+    if previous:
+        count, taken = previous.slot_count, np.array(previous.slots, np.int64)
+        _, stayed, before = np.intersect1d(features, previous.ids, assume_unique=True, return_indices=True)
+        slots[stayed] = taken[before]
+    entered = np.flatnonzero(slots == 0)
+    free = np.setdiff1d(np.arange(1, count + len(entered) + 1), taken, assume_unique=True)
+    slots[entered[np.argsort(features[entered])]] = free[: len(entered)]
+    return slots.tolist(), max(count, int(slots.max(initial=0)))
+
+
+def compare(new: Selection, old: Selection) -> dict[str, Any]:
+    """The features that entered and left, best first, the overlap, and the features that drifted most."""
+    new_stays, old_stays = np.isin(new.ids, old.ids), np.isin(old.ids, new.ids)
+    return {
+        "overlap": min(_share_of_score(new, new_stays), _share_of_score(old, old_stays)),
+        "entered": new.ids[~new_stays].tolist(),
+        "left": old.ids[~old_stays].tolist(),
+        "drifted": _drifted(new, old),
+    }
+
+
+def _share_of_score(selection: Selection, stays: np.ndarray) -> float:
+    """The share of a selection's mutual information that its staying features hold."""
+    places, is_scored = selection.score_columns.find(selection.ids)
+    weights = selection.score_columns.column("mutual_info", places) * is_scored
+    if weights.sum() == 0:
+        return float(stays.mean()) if len(stays) else 1.0
+    return float(weights[stays].sum() / weights.sum())
+
+
+def _drifted(new: Selection, old: Selection) -> list[dict[str, Any]]:
+    watched = np.union1d(new.ids[:MOST_WATCHED], old.ids[:MOST_WATCHED])
+    shared = sorted(set(new.scored_classes.names) & set(old.scored_classes.names))
+    if not shared:
+        return []
+    now, before = (_bucket_counts(selection, watched, shared) for selection in (new, old))
+    drifts = {feature: _drift(now[feature], before[feature]) for feature in watched.tolist()}
+    most = sorted((feature for feature in drifts if drifts[feature] > 0), key=lambda feature: -drifts[feature])
+    return [{"feature": feature, "drift": drifts[feature]} for feature in most[:MOST_DRIFTED]]
+
+
+Counts = tuple[np.ndarray, np.ndarray]  # a feature's buckets, and its counts by class and bucket
+
+
+def _bucket_counts(selection: Selection, features: np.ndarray, names: list[str]) -> dict[int, Counts]:
+    classes = selection.scored_classes
+    codes = classes.codes(names)
+    counts = dict.fromkeys(features.tolist(), (np.zeros(1), classes.weights[codes, None]))
+    for piece in selection.table.read(features):
+        for d in map(lambda own: own.bucketed(), distributions(piece, classes)):
+            counts |= {feature: (d.of(at)[0], d.of(at)[1][codes]) for at, feature in enumerate(d.features.tolist())}
+    return counts
+
+
+def _drift(now: Counts, before: Counts) -> float:
+    """The Jensen-Shannon divergence of the buckets in nats, less what sampling alone gives; the mean over the classes."""
+    buckets = np.union1d(now[0], before[0])
+    counts = np.zeros((2, len(now[1]), len(buckets)))
+    for side, (x, n) in zip(counts, (now, before), strict=True):
+        side[:, np.searchsorted(buckets, x)] = n
+    sizes = counts.sum(2)
+    shares = counts / sizes[..., None]
+    with np.errstate(invalid="ignore"):
+        divergence = divergence_terms(shares, shares.mean(0)).sum(2).mean(0)
+    by_chance = (counts.any(0).sum(1) - 1) * (1 / sizes).sum(0) / 8
+    return float((divergence - by_chance).clip(0).mean())

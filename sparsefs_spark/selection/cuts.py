@@ -1,0 +1,93 @@
+"""Where to cut a ranking."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.scoring.scores import Scores
+from sparsefs_spark.selection.eligibility import Rules
+from sparsefs_spark.selection.ranking import best_first, standing
+from sparsefs_spark.settings import Cut, count_of
+
+DEFAULT_TOP, DEFAULT_BY = "10%", "mutual_info"
+LARGE_TIE = 10
+FEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The chosen uint64 ids, best first, and what the summary should say about the cut."""
+
+    features: np.ndarray
+    notes: list[str]
+
+
+def tests_significance(cut: Cut) -> bool:
+    return (cut.fpr, cut.fdr, cut.fwe) != (None, None, None)
+
+
+def require_testable(cut: Cut, *, weighted: bool) -> None:
+    if weighted and tests_significance(cut):
+        raise InputError("--fpr, --fdr and --fwe need whole rows, and these have weights; use --top or --threshold")
+
+
+def top_of(cut: Cut) -> int | str | None:
+    """The size to cut at. The default holds only if no other cut is asked for."""
+    return DEFAULT_TOP if cut.top is None and cut.threshold is None and not tests_significance(cut) else cut.top
+
+
+def choose(scores: Scores, cut: Cut, rules: Rules) -> Choice:
+    """Take the eligible features that pass every cut given. Kept features count towards `--top`."""
+    by, top = cut.by or DEFAULT_BY, top_of(cut)
+    standings = standing(scores, by)
+    kept, allowed = rules.masks(scores)
+    if tests_significance(cut):
+        allowed[allowed] = _significant(scores.column("log_p")[allowed], cut)
+    if cut.threshold is not None:
+        values = standings / 12 if by == "consensus" else scores.column(by)
+        allowed &= values <= cut.threshold if by in ("consensus", "bayes_error") else values >= cut.threshold
+    unseen = rules.keep.ids[~scores.find(rules.keep.ids)[1]]
+    order = best_first(standings)
+    others = order[(allowed & ~kept)[order]]
+    room = len(others) if top is None else max(0, count_of(top, len(scores)) - int(kept.sum()) - len(unseen))
+    is_chosen = kept.copy()
+    is_chosen[others[:room]] = True
+    notes = _cut_notes(scores, standings, others[:room], others[room:])
+    if len(unseen):
+        notes.append(f"{len(unseen):,} of the kept features, such as {unseen[0]}, are in no row and have no scores.")
+    if isinstance(top, int) and room > len(others):
+        notes.append(f"Fewer than the {top:,} features asked for are eligible.")
+    return Choice(np.concatenate([scores.features[order[is_chosen[order]]], unseen]), notes)
+
+
+def _significant(log_p: np.ndarray, cut: Cut) -> np.ndarray:
+    passes, tests = np.ones(len(log_p), bool), max(1, len(log_p))
+    with np.errstate(divide="ignore"):
+        if cut.fpr is not None:
+            passes &= log_p < np.log(cut.fpr)
+        if cut.fwe is not None:
+            passes &= log_p < np.log(cut.fwe / tests)
+        if cut.fdr is not None:
+            ascending = np.sort(log_p)
+            below = ascending[ascending <= np.log(cut.fdr * np.arange(1, len(log_p) + 1) / tests)]
+            passes &= log_p <= below.max(initial=-np.inf)
+    return passes
+
+
+def _cut_notes(scores: Scores, standings: np.ndarray, taken: np.ndarray, left: np.ndarray) -> list[str]:
+    if not len(taken):
+        return []
+    notes = []
+    inside, outside = (int((standings[side] == standings[taken[-1]]).sum()) for side in (taken, left))
+    if outside and inside + outside >= LARGE_TIE:
+        notes.append(
+            f"The cut falls inside a tie of {inside + outside:,} features; the {inside:,} with the lowest ids were taken."
+        )
+    rows = scores.column("nonzero_rows", taken)
+    if np.median(rows[-max(1, len(rows) // 10) :]) < FEW_ROWS:
+        notes.append(
+            f"The cut falls among barely seen features: {(rows < FEW_ROWS).sum():,} of those selected are in fewer "
+            f"than {FEW_ROWS} rows. Consider a smaller --top, --min-rows or --fdr."
+        )
+    return notes

@@ -1,0 +1,111 @@
+"""`selected.csv`: the chosen features as people want to read them."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from sparsefs_spark.counts.table import Table
+from sparsefs_spark.data.arrow import to_arrow, to_strings
+from sparsefs_spark.data.labels import is_numeric
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.scoring.classes import Classes
+from sparsefs_spark.scoring.distributions import Distributions, distributions
+from sparsefs_spark.scoring.scores import Scores
+from sparsefs_spark.settings import CRITERIA
+
+SELECTED = "selected.csv"
+MOST_LISTED = 100_000
+Z_95 = 1.959964
+_FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r']"
+
+
+def as_cell(text: str) -> str:
+    """Keep a spreadsheet from taking users' text for a formula."""
+    return f"'{text}" if re.match(_FORMULA, text) and not is_numeric(text) else text
+
+
+def from_cell(cell: str) -> str:
+    return cell.removeprefix("'")
+
+
+def write_csv(file: Location, columns: Mapping[str, np.ndarray | list[str]]) -> None:
+    """Write numbers and text for people and spreadsheets."""
+    arrays = [
+        to_strings([*map(as_cell, values)])
+        if isinstance(values, list)
+        else to_arrow(values).view(pa.from_numpy_dtype(values.dtype))
+        for values in columns.values()
+    ]
+    sink = pa.BufferOutputStream()
+    sink.write((",".join(columns) + "\n").encode())
+    table = pa.Table.from_arrays(arrays, names=list(columns))
+    pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
+    file.write(sink.getvalue())
+
+
+def read_csv(file: Location, text_columns: tuple[str, ...], id_columns: tuple[str, ...] = ()) -> pa.Table:
+    """Read what `write_csv` wrote. Text cells still need `from_cell`."""
+    types = dict.fromkeys(text_columns, pa.string()) | dict.fromkeys(id_columns, pa.uint64())
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(file.read()),
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+    )
+
+
+def wilson_interval(rate: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's 95% score interval of a proportion."""
+    extra = Z_95**2 / rows
+    margin = np.sqrt(extra * rate * (1 - rate) + extra**2 / 4)
+    return ((rate + extra / 2 - margin) / (1 + extra)).clip(0), ((rate + extra / 2 + margin) / (1 + extra)).clip(max=1)
+
+
+def profile(d: Distributions, classes: Classes) -> dict[str, np.ndarray]:
+    """The class that each feature points to, and the rate and share of one class among the rows that have it.
+
+    A feature points to the class in which it is most often present or, if most rows have it, largest on average.
+    The rate is that of the positive class or, with many classes, of the one pointed to.
+    """
+    present, sizes = d.sum(d.n * (d.x != 0)), classes.weights[:, None]
+    means = d.sum(d.n * (d.x / d.each(d.max(abs(d.x))))) / sizes
+    points_to = np.where(2 * present.sum(0) > sizes.sum(), means, present / sizes).argmax(0)
+    target = np.ones_like(points_to) if classes.positive else points_to
+    hits = present[target, np.arange(len(target))]
+    return {
+        "id": d.features,
+        "points_to": points_to,
+        "rate": hits / present.sum(0),
+        "base": classes.weights[target] / sizes.sum(),
+        "share": hits / classes.weights[target],
+    }
+
+
+def write_selected(
+    result: Location, features: np.ndarray, names: Mapping[int, str], table: Table, scores: Scores, classes: Classes
+) -> None:
+    places, is_scored = scores.find(features[:MOST_LISTED])
+    places = places[is_scored]
+    ids, rows = scores.features[places], scores.column("nonzero_rows", places)
+    found = {name: np.zeros(len(ids)) for name in ("points_to", "rate", "base", "share")}
+    by_id = np.argsort(ids)
+    for piece in table.read(ids):
+        for d in distributions(piece, classes):
+            own, lines = profile(d, classes), by_id[np.searchsorted(ids, d.features, sorter=by_id)]
+            for name, column in found.items():
+                column[lines] = own[name]
+    rate, base = found["rate"], found["base"]
+    low, high = wilson_interval(rate, rows)
+    figures = {"rate": rate, "lift": rate / base, "lift_low": low / base, "lift_high": high / base}
+    figures["share_of_positives"] = found["share"]
+    columns: dict[str, np.ndarray | list[str]] = {
+        "rank": np.flatnonzero(is_scored) + 1,
+        "id": ids,
+        "name": [names.get(feature, "") for feature in ids.tolist()],
+        "rows": rows,
+        "points_to": [classes.names[code] for code in found["points_to"].astype(int).tolist()],
+    }
+    columns |= {name: values.astype(np.float32) for name, values in figures.items()}
+    write_csv(result / SELECTED, columns | {name: scores.column(name, places) for name in CRITERIA})

@@ -1,0 +1,123 @@
+"""A saved selection."""
+
+import html
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sparsefs_spark.counts.table import Table, open_table
+from sparsefs_spark.data.listing import COUNTS
+from sparsefs_spark.data.publishing import open_result, read_json, write_json
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.scoring.classes import Classes, classes_of
+from sparsefs_spark.scoring.scores import Scores
+from sparsefs_spark.selection.listing import SELECTED, from_cell, read_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SELECTION = "selection.json"
+
+
+@dataclass(frozen=True, repr=False)
+class Selection:
+    """The chosen features, and the way to all else in a result.
+
+    Attributes
+    ----------
+    features : list of int
+        The ids, best first.
+    rows : int
+    classes : dict
+        The rows of each label.
+    positive : str or None
+        The positive class, unless there are more than two.
+    features_seen, nonzeros : int
+    skipped_rows : int
+        The bad rows that were dropped. `first_skipped` says where the first few are, and why.
+    width : int or None
+        The number of columns, if the ids are column positions from 0. None for ids from libsvm files.
+    slots : list of int
+        Each feature's id under `apply --renumber`, from 1 to `slot_count`.
+    settings : dict
+    notes : list of str
+        What to know before relying on the selection.
+    details : dict
+        What `--previous`, `--top auto` or a search found, under "changes", "auto" and "search".
+    """
+
+    folder: Location
+    features: list[int]
+    rows: int
+    classes: dict[str, int]
+    positive: str | None
+    features_seen: int
+    nonzeros: int
+    skipped_rows: int
+    first_skipped: list[str]
+    width: int | None
+    slots: list[int]
+    slot_count: int
+    settings: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def save(self) -> None:
+        write_json(self.folder / SELECTION, {item.name: getattr(self, item.name) for item in fields(self)[1:]})
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        """`features` as a uint64 array."""
+        return np.array(self.features, np.uint64)
+
+    @cached_property
+    def table(self) -> Table:
+        """The frequency table."""
+        return open_table(self.folder / COUNTS)
+
+    @cached_property
+    def score_columns(self) -> Scores:
+        return Scores(self.folder)
+
+    @cached_property
+    def scored_classes(self) -> Classes:
+        return classes_of(self.table.origin, self.settings["positive"])
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """All features' scores, by ascending id."""
+        return self.score_columns.to_arrow().to_pandas().astype({"feature": np.uint64})
+
+    def best(self, count: int | None = None) -> list[dict[str, Any]]:
+        """The first lines of `selected.csv`."""
+        lines = read_csv(self.folder / SELECTED, ("name", "points_to"), ("id",)).slice(0, count).to_pylist()
+        return [line | {"name": from_cell(line["name"]), "points_to": from_cell(line["points_to"])} for line in lines]
+
+    def __repr__(self) -> str:
+        return f"Selection({len(self.features):,} of {self.features_seen:,} features, from {self.rows:,} rows)"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        notes = "".join(f"<p>{html.escape(line)}</p>" for line in (repr(self), *self.notes))
+        return notes + pd.DataFrame(self.best(10)).to_html(index=False, float_format="{:.4g}".format)
+
+
+def read_selection(folder: Location) -> Selection:
+    content = read_json(folder / SELECTION)
+    try:
+        return Selection(folder, **{item.name: content[item.name] for item in fields(Selection)[1:]})
+    except KeyError as error:
+        raise InputError(f"{folder / SELECTION} is damaged: it lacks {error}") from None
+
+
+def open_selection(folder: Location) -> Selection:
+    """Open a whole result that holds a selection."""
+    folder = folder.parent if folder.name == SELECTION else folder
+    command = open_result(folder)["command"]
+    if not (folder / SELECTION).stat():
+        raise InputError(f"{folder} holds the output of `sparsefs {command}`, not a selection")
+    return read_selection(folder)

@@ -1,0 +1,285 @@
+"""Every setting and its default, once. They serve the flags, the TOML file, the Python calls and the Spark Params."""
+
+import difflib
+import math
+import numbers
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sparsefs_spark.errors import InputError, quoted, scrub
+
+CRITERIA = ("anova", "fisher", "mutual_info", "kl_divergence", "bayes_error", "chi_square")
+RANKINGS = (*CRITERIA, "consensus")
+CODECS = {"gzip": ".gz", "bz2": ".bz2", "xz": ".xz", "zstd": ".zst"}
+
+Part = TypeVar("Part", bound="Group")
+Parser = Callable[[Any], Any]  # takes a flag's text, a TOML value or a Python one; its ValueError says what is expected
+
+
+def setting(default: Any, parse: Parser, metavar: str, help: str) -> Any:
+    return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help})
+
+
+def switch(help: str) -> Any:
+    def parse(value: Any) -> bool:
+        if not isinstance(value, bool):
+            raise ValueError("true or false")
+        return value
+
+    return setting(False, parse, "", help)
+
+
+def choice(default: str | None, options: Iterable[str], help: str) -> Any:
+    names = {name.replace("-", "_"): name for name in options}
+
+    def parse(value: Any) -> str:
+        if (name := names.get(str(value).strip().lower().replace("-", "_"))) is None:
+            raise ValueError("one of " + ", ".join(names.values()))
+        return name
+
+    return setting(default, parse, "NAME", f"{help} One of: {', '.join(names.values())}.")
+
+
+def whole(least: int = 0) -> Parser:
+    def parse(value: Any) -> int:
+        if not re.fullmatch(r"\s*[0-9]+\s*", str(value)) or int(value) < least:
+            raise ValueError(f"a whole number, {least} or more")
+        return int(value)
+
+    return parse
+
+
+def real(least: float = 0, most: float = math.inf, *, strictly: bool = False) -> Parser:
+    def parse(value: Any) -> float:
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError):
+            number = math.nan
+        if not (math.isfinite(number) and least <= number <= most) or (strictly and number in (least, most)):
+            span = f"between {least:g} and {most:g}" if most < math.inf else f"of {least:g} or more"
+            raise ValueError(f"a number {span}, with a point for decimals")
+        return number
+
+    return parse
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("text")
+    return os.fspath(value)
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    values = [value] if isinstance(value, str | os.PathLike) or not isinstance(value, Iterable) else value
+    return tuple(str(item) if isinstance(item, numbers.Integral) else text(item) for item in values)
+
+
+def label(value: Any) -> str:
+    from sparsefs_spark.data.labels import class_name
+
+    return class_name(str(value).strip())
+
+
+def size(value: Any) -> int | str:
+    """A count stays a number and a share becomes text such as "10%"."""
+    typed = str(value).strip().lower()
+    if typed == "auto" or re.fullmatch("[0-9]+", typed):
+        return typed if typed == "auto" else int(typed)
+    if (match := re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?%", typed)) and 0 < Fraction(match[1]) <= 100:
+        return f"{match[1]}%"
+    if re.fullmatch(r"0?\.[0-9]*[1-9][0-9]*", typed):
+        return f"{float(typed) * 100:.10f}".rstrip("0").rstrip(".") + "%"
+    raise ValueError("a count (500), a share (10%) or auto")
+
+
+def count_of(top: int | str, features: int) -> int:
+    """The number of features that a count or a share stands for, rounded up."""
+    return top if isinstance(top, int) else math.ceil(Fraction(top.removesuffix("%")) * features / 100)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """Settings that belong together. Making one checks its values and converts them."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            try:
+                parsed = item.default if value is None else item.metadata["parse"](value)
+            except InputError as error:
+                raise InputError(f"{flag(item.name)}: {error}") from None
+            except ValueError as error:
+                raise InputError(f"{flag(item.name)} must be {error}, not {quoted(scrub(str(value)))}") from None
+            object.__setattr__(self, item.name, parsed)
+
+    def only(self, group: type[Part]) -> Part:
+        """One group of these settings. Tasks get just theirs, and so none that might hold credentials."""
+        return group(**{item.name: getattr(self, item.name) for item in fields(group)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Group):
+    weighted: bool = switch("Rows start with label:weight.")
+    bare_ids: bool = switch("An id without a value stands for id:1.")
+    skip_bad_rows: int = setting(0, whole(), "N", "Drop up to N malformed rows in all.")
+    positive: str | None = setting(None, label, "LABEL", "Set this class against all others.")
+    label_column: str = setting("label", text, "NAME", "The label column of Parquet files or a DataFrame.")
+    features_column: str = setting("features", text, "NAME", "Their vector or map column, or INDICES,VALUES arrays.")
+    weight_column: str | None = setting(None, text, "NAME", "Their weight column.")
+    split_size: int = setting(64 << 20, whole(1), "BYTES", "The bytes that one task reads.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Formulas(Group):
+    formulas: str = choice("robust", ("robust", "paper"), "The set of formulas.")
+    zero_share: float = setting(0.5, real(0, 1), "X", "Lower the share of zeros to X for anova and fisher; 1 is off.")
+    bandwidth: float = setting(0.25, real(), "X", "The smoothing radius, relative to a feature's scale; 0 is off.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.zero_share == 0 and self.formulas != "paper":
+            raise InputError("--zero-share 0 would score every binary feature 0, so it needs --formulas paper")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Eligibility(Group):
+    names: str | None = setting(None, text, "FILE", "Feature names: one a line, id and name, or XGBoost's feature map.")
+    min_rows: int = setting(1, whole(), "N", "Pass over features that fewer than N rows have.")
+    keep: tuple[str, ...] = setting((), texts, "IDS", "Features that must stay: ids, ranges, name patterns or a file.")
+    exclude: tuple[str, ...] = setting((), texts, "IDS", "Features that must go, written as for --keep.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size(Group):
+    top: int | str | None = setting(None, size, "K", "How many features: 500, 10% or auto. [default: 10%]")
+    by: str | None = choice(None, RANKINGS, "The ranking; mutual_info unless --top auto chooses.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cut(Size):
+    threshold: float | None = setting(None, real(), "X", "Select the features whose score is X or better.")
+    fpr: float | None = setting(None, real(0, 1), "P", "Select the features whose p-value is below P.")
+    fdr: float | None = setting(None, real(0, 1), "P", "Hold the false discovery rate to P (Benjamini and Hochberg).")
+    fwe: float | None = setting(None, real(0, 1), "P", "Hold the family-wise error rate to P (Bonferroni).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparing(Group):
+    previous: str | None = setting(None, text, "RESULT", "Report changes from this selection, and keep its slots.")
+    min_overlap: float | None = setting(None, real(0, 1), "X", "Fail with status 3 if the overlap with it is below X.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testing(Group):
+    test: tuple[str, ...] = setting((), texts, "INPUT", "Rows to test on, in place of a hold-out.")
+    hold_out: float = setting(0.2, real(0, 1, strictly=True), "X", "The share of the rows held out for testing.")
+    model: str | None = choice(None, ("multinomial", "bernoulli"), "Naive Bayes; bernoulli if values are negative.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judging(Group):
+    selection: str | None = setting(None, text, "RESULT", "Judge this saved selection too.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applying(Group):
+    renumber: bool = switch("Give the features the ids 1 to k.")
+    format: str | None = choice(None, ("libsvm", "parquet"), "The output's format; by default the input's.")
+    compression: str | None = choice(None, CODECS, "Compress the output.")
+    first_id: int | None = setting(None, whole(), "ID", "The libsvm id of column 0, to cross between ids and columns.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generating(Group):
+    rows: int | None = setting(None, whole(1), "N", "The number of rows.")
+    features: int = setting(8903, whole(2), "N", "The number of features.")
+    positive_rate: float = setting(0.01, real(0, 1, strictly=True), "X", "The share of the rows that are positive.")
+    classes: int = setting(2, whole(2), "N", "With more than two, the classes from 1 on share the positive rows.")
+    informative: int = setting(100, whole(), "N", "The number of features that depend on the class.")
+    row_length: float = setting(4.7, real(1, 1e5), "X", "The mean number of features drawn for a row.")
+    real_values: bool = switch("Write real numbers in place of counts.")
+    hashed_ids: bool = switch("Write 64-bit hashes in place of the ids 1 to N.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Group):
+    master: str | None = setting(None, text, "URL", "Run on this Spark master. Without it: threads, and no JVM.")
+    threads: int | None = setting(None, whole(1), "N", "The number of threads; by default one a core.")
+    direct_schemes: tuple[str, ...] = setting((), texts, "SCHEME", "Spark's tasks open these with Arrow, not Hadoop.")
+    seed: int = setting(0, whole(), "N", "The seed of hold-outs, samples and generated data.")
+    overwrite: bool = switch("Replace an earlier result.")
+    quiet: bool = switch("Print errors only.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Reading, Formulas, Eligibility, Cut, Comparing, Testing, Judging, Applying, Generating, Running):
+    """All of a job's settings."""
+
+    def recorded(self, *groups: type[Group]) -> dict[str, Any]:
+        """The values of some groups, as a result stores them: without credentials."""
+        values = {item.name: getattr(self, item.name) for group in groups for item in fields(group)}
+        return {name: _without_credentials(value) for name, value in values.items()}
+
+
+def _without_credentials(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_without_credentials(item) for item in value]
+    return value if value is None or isinstance(value, int | float) else scrub(str(value))
+
+
+COMMANDS: dict[str, tuple[type[Group], ...]] = {
+    "select": (Cut, Eligibility, Formulas, Comparing, Testing, Reading, Running),
+    "count": (Reading, Running),
+    "apply": (Applying, Reading, Running),
+    "evaluate": (Testing, Judging, Eligibility, Formulas, Reading, Running),
+    "show": (Running,),
+    "distributions": (Running,),
+    "generate": (Generating, Running),
+}
+
+
+def fields_of(command: str) -> list[Field]:
+    return [item for group in COMMANDS[command] for item in fields(group)]
+
+
+def resolve(command: str, given: Mapping[str, Any], config: str | os.PathLike | None = None) -> Settings:
+    """Return a command's settings: those `given`, over the file's table for the command, over the file's top level."""
+    own = [item.name for item in fields_of(command)]
+    _require_known(given, own, f"of {command}")
+    stored = _read_config(config, command) if config else {}
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return Settings(**{name: value for name, value in stored.items() if name in own} | chosen)
+
+
+def _read_config(path: str | os.PathLike, command: str) -> dict[str, Any]:
+    try:
+        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(scrub(f"cannot read the settings in {path} as UTF-8 TOML: {error}")) from None
+    _require_known([name for name, value in content.items() if isinstance(value, dict)], COMMANDS, f"table in {path}")
+    tables = {}
+    for name in (None, *COMMANDS):
+        table = content.get(name, {}) if name else {key: content[key] for key in content.keys() - COMMANDS.keys()}
+        if not isinstance(table, dict):
+            raise InputError(f"{name} in {path} must be a table, written [{name}]")
+        tables[name] = {key.replace("-", "_"): value for key, value in table.items()}
+        known = [item.name for item in (fields_of(name) if name else fields(Settings))]
+        _require_known(tables[name], known, f"of {name} in {path}" if name else f"in {path}")
+    return tables[None] | tables[command]
+
+
+def _require_known(names: Iterable[str], known: Iterable[str], where: str) -> None:
+    for name in names:
+        if name not in known:
+            hint = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name.lower(), known, 1))
+            raise InputError(f"{quoted(name)} is not a setting {where}{hint}")
