@@ -4,7 +4,7 @@ import functools
 import os
 import tempfile
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL and with IEEE arithmetic, and keep the code on disk."""
-    jit = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
+    jit: Any = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         cached = jit(cache=True)
         # For code in a zip archive, Numba would only find out at the first call that it cannot write there.
@@ -29,4 +29,4 @@ def step(function: Function) -> Function:
 
     Keep a step in the file of the kernels that call it: Numba's cache only notices edits to a kernel's own file.
     """
-    return numba.njit(error_model="numpy", forceinline=True)(function)
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))

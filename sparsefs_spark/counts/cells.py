@@ -1,5 +1,6 @@
 """Pieces of the frequency table, and how they merge."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -51,7 +52,7 @@ class Cells:
         """Divide cells that are in the order of their blocks."""
         numbers = block_of(self.cells["feature"])
         starts = _boundaries(numbers).tolist()
-        return ((int(numbers[start]), self[start:end]) for start, end in zip(starts, starts[1:], strict=False))
+        return ((int(numbers[start]), self[start:end]) for start, end in itertools.pairwise(starts))
 
     def relabelled(self, labels: tuple[str, ...]) -> "Cells":
         """The same cells under `labels`, which hold all of ours."""

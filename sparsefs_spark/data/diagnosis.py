@@ -47,7 +47,7 @@ def name_other_format(line: bytes) -> str | None:
 
 
 def diagnose(line: bytes, offset: int | None) -> str:
-    """Name the fault at `offset` of `line`. With no offset the grammar holds, and "" means that no token is at fault."""
+    """Name the fault at `offset` of `line`. With no offset the grammar holds, and "" blames no token."""
     if other := name_other_format(line):
         return (
             other if not line[:40].isascii() or b"\0" in line else f"{quoted(line.decode(errors='replace'))}: {other}"

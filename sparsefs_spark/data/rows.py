@@ -129,8 +129,8 @@ class Rows:
         return self.read_by(hold_out=HoldOut(share, seed, held))
 
 
-def pack(splits: Iterable[tuple[int, Split]], budget: int) -> list[list[tuple[int, Split]]]:
-    """Group neighbouring splits into tasks of about `budget` bytes."""
+def pack(splits: Iterable[tuple[int, Any]], budget: int) -> list[list[tuple[int, Any]]]:
+    """Group neighbouring splits, or other things with a `cost`, into tasks of about `budget` bytes."""
     tasks: list[list[tuple[int, Split]]] = []
     room = 0
     for number, split in splits:

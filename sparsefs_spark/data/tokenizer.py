@@ -95,7 +95,7 @@ def read_digits(words: np.ndarray, at: int, value: np.uint64) -> tuple[np.uint64
     while True:
         word = word_at(words, at) ^ u64(0x3030303030303030)
         not_digits = ((word + u64(0x7676767676767676)) | word) & u64(0x8080808080808080)
-        count = np.int64(trailing_zeros(not_digits)) >> 3
+        count = np.int64(trailing_zeros(not_digits)) >> 3  # type: ignore[call-arg]
         if count == 0:
             return value, at
         word <<= u64(64 - 8 * count)
@@ -103,7 +103,7 @@ def read_digits(words: np.ndarray, at: int, value: np.uint64) -> tuple[np.uint64
         word = (word * u64(100) + (word >> u64(16))) & u64(0x0000FFFF0000FFFF)
         word = (word * u64(10000) + (word >> u64(32))) & u64(0xFFFFFFFF)
         value = value * WHOLE_POWERS[u64(count)] + word
-        at += count  # type: ignore[assignment]
+        at += count
         if count < 8:
             return value, at
 
@@ -232,7 +232,7 @@ def read_entries(words: np.ndarray, at: int, out: Tokens, entry: int, hard: int,
             end = -1
         if end < 0:
             return at, False, entry, hard, ascending
-        ascending &= (entry == first) | (feature > previous)
+        ascending &= (entry == first) | bool(feature > previous)
         out.ids[u64(entry)] = previous = feature
         out.value_spans[u64(entry), 0], out.value_spans[u64(entry), 1] = start, end
         at, entry = end, entry + 1

@@ -112,11 +112,8 @@ def _entry(path: str, status: Any) -> Entry:
 
 def locate(context: SparkContext, url: str, direct_schemes: Sequence[str]) -> Location:
     """Return the place that `url` means to Spark. Arrow opens it if told to, or if Hadoop has no connector for it."""
-    scheme, settings, hadoop = (
-        storage.scheme_of(url),
-        context._jsc.hadoopConfiguration(),
-        context._jvm.org.apache.hadoop,
-    )  # type: ignore[union-attr]
+    jvm: Any = context._jvm
+    scheme, settings, hadoop = storage.scheme_of(url), context._jsc.hadoopConfiguration(), jvm.org.apache.hadoop
     default_scheme = storage.scheme_of(settings.get("fs.defaultFS", "file:///"))
     if (scheme or default_scheme) == "file" or scheme in direct_schemes or scrub(url) != url or not url:
         return storage.locate(url)

@@ -50,6 +50,8 @@ def _start(master: str) -> "SparkSession":
             raise SparseFSError("Spark needs Java 17; install it, or leave out --master to run on threads")
         builder = builder.master(master).appName("sparsefs").config("spark.ui.enabled", not master.startswith("local"))
         builder = builder.config("spark.log.level", "ERROR")
+        if master.partition("[")[0] == "local":
+            builder = builder.config("spark.driver.host", "127.0.0.1")
     try:
         spark = builder.getOrCreate()
     except Exception as error:
@@ -57,6 +59,6 @@ def _start(master: str) -> "SparkSession":
         raise InputError(
             scrub(f"Spark did not start on {master}: {lines[min(1, len(lines) - 1)].lstrip(': ')}")
         ) from None
-    if spark.sparkContext.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+    if str(spark.sparkContext.master).startswith("local") and "PYSPARK_PYTHON" not in os.environ:
         spark.sparkContext.pythonExec = sys.executable
     return spark

@@ -5,7 +5,7 @@ import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -43,7 +43,7 @@ class SparkEngine(Engine):
     def __init__(self, spark: SparkSession, settings: Running) -> None:
         super().__init__(settings)
         self.spark, self.context = spark, spark.sparkContext
-        self.is_local = self.context.master == "local" or self.context.master.startswith("local[")
+        self.is_local = str(self.context.master).partition("[")[0] == "local"
         prepare_executors(self.context, is_local=self.is_local)
 
     def locate(self, url: str) -> Location:
@@ -55,7 +55,7 @@ class SparkEngine(Engine):
     def _scan(
         self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
     ) -> Merged:
-        cost = sum(item.cost for item in [*rows.splits, *stored])
+        cost = sum(split.cost for split in rows.splits) + sum(item.cost for item in stored)
         reducers = min(MOST_REDUCERS, max(self.context.defaultParallelism, cost // BYTES_A_REDUCER))
 
         def shuffle(report: Callable[[Note], None]) -> RDD:
@@ -143,7 +143,7 @@ class SparkEngine(Engine):
 class _Shuffled(Merged[Key, Value]):
     pairs: RDD
     engine: SparkEngine
-    reducers: int = field(default=1)
+    reducers: int
 
     def collect(self) -> dict[Key, Value]:
         return dict(self.pairs.collect())

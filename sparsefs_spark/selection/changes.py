@@ -68,13 +68,13 @@ def _bucket_counts(selection: Selection, features: np.ndarray, names: list[str])
     codes = classes.codes(names)
     counts = dict.fromkeys(features.tolist(), (np.zeros(1), classes.weights[codes, None]))
     for piece in selection.table.read(features):
-        for d in map(lambda own: own.bucketed(), distributions(piece, classes)):
+        for d in (own.bucketed() for own in distributions(piece, classes)):
             counts |= {feature: (d.of(at)[0], d.of(at)[1][codes]) for at, feature in enumerate(d.features.tolist())}
     return counts
 
 
 def _drift(now: Counts, before: Counts) -> float:
-    """The Jensen-Shannon divergence of the buckets in nats, less what sampling alone gives; the mean over the classes."""
+    """The Jensen-Shannon divergence of the buckets in nats, less what sampling gives; the mean over the classes."""
     buckets = np.union1d(now[0], before[0])
     counts = np.zeros((2, len(now[1]), len(buckets)))
     for side, (x, n) in zip(counts, (now, before), strict=True):

@@ -82,7 +82,7 @@ def _cut_notes(scores: Scores, standings: np.ndarray, taken: np.ndarray, left: n
     inside, outside = (int((standings[side] == standings[taken[-1]]).sum()) for side in (taken, left))
     if outside and inside + outside >= LARGE_TIE:
         notes.append(
-            f"The cut falls inside a tie of {inside + outside:,} features; the {inside:,} with the lowest ids were taken."
+            f"The cut falls inside a tie of {inside + outside:,} features; the {inside:,} lowest ids were taken."
         )
     rows = scores.column("nonzero_rows", taken)
     if np.median(rows[-max(1, len(rows) // 10) :]) < FEW_ROWS:

@@ -66,7 +66,7 @@ def read_rules(
 
 
 def parse_ids(items: Iterable[str], option: str, names: Mapping[int, str], locate: Callable[[str], Location]) -> IdSet:
-    """Read ids, ranges and name patterns, from lists with commas or from files. One that matches nothing is an error."""
+    """Read ids, ranges and name patterns, from lists with commas or from files. A name must match."""
     by_name: dict[str, list[int]] = {}
     for feature, name in names.items() if (items := list(items)) else ():
         by_name.setdefault(name, []).append(feature)
@@ -92,7 +92,7 @@ def _terms(item: str, by_name: Mapping[str, list[int]], locate: Callable[[str], 
         file = locate(item)
         if (entry := file.stat()) and not entry.is_folder:
             lines = [line for line in file.read_text().splitlines() if line in by_name or not line.startswith("#")]
-    terms = []
+    terms: list[str] = []
     for line in map(str.strip, lines):
         separator = r"[,;\s]" if re.fullmatch(r"[0-9]+(-[0-9]+)?([,;\s]+[0-9]+(-[0-9]+)?)*[,;]*", line) else ","
         terms += [line] if line in by_name else [term.strip().strip('"') for term in re.split(separator, line)]

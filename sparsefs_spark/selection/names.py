@@ -25,9 +25,8 @@ def read_names(file: Location) -> dict[int, str]:
     for layout in map(re.compile, _LAYOUTS):
         matches = {number: layout.fullmatch(line) for number, line in filled.items()}
         hits = sum(map(bool, matches.values()))
-        if hits >= len(filled) - 1 if layout.pattern == _LAYOUTS[0] else 2 * hits >= len(filled):
-            if hits:
-                return _from_columns(file, filled, matches)
+        if hits and hits >= (len(filled) - 1 if layout.pattern == _LAYOUTS[0] else len(filled) / 2):
+            return _from_columns(file, filled, matches)
     for number, line in enumerate(lines, 1):
         if number not in filled or (number == 1 and _HEADING.fullmatch(line)):
             what = f"{quoted(line)} may be a heading" if line else "the line is blank"

@@ -1,0 +1,52 @@
+"""Fixtures for all tests. Everything stays on loopback."""
+
+import os
+import sys
+
+import pytest
+
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "spark" in item.fixturenames or (getattr(item, "callspec", None) and "spark" in item.callspec.id.split("-")):
+            item.add_marker(pytest.mark.spark)
+
+
+@pytest.fixture(scope="session")
+def lake(tmp_path_factory):
+    """A local folder that the session also knows as viewfs://lake/data, a path that only Hadoop can open."""
+    return tmp_path_factory.mktemp("lake")
+
+
+@pytest.fixture(scope="session")
+def spark(lake):
+    from pyspark.sql import SparkSession
+
+    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+    builder = builder.config("spark.sql.shuffle.partitions", "2").config("spark.ui.showConsoleProgress", "false")
+    with builder.config("spark.hadoop.fs.viewfs.mounttable.lake.link./data", lake.as_uri()).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture(params=["threads", "spark"])
+def engine(request):
+    """The keywords that run a call on each engine in turn."""
+    return {"spark": request.getfixturevalue("spark")} if request.param == "spark" else {}
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `sparsefs` in this process, and return its exit status, standard output and standard error."""
+    from sparsefs_spark.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        return ending.value.code or 0, *capsys.readouterr()
+
+    return run
