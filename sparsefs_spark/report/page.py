@@ -1,0 +1,140 @@
+"""Gathering what the page shows, and writing it."""
+
+import base64
+import functools
+import hashlib
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from sparsefs_spark import __version__
+from sparsefs_spark.errors import scrub
+from sparsefs_spark.report import formats, plots
+from sparsefs_spark.report.agreement import agreement
+from sparsefs_spark.report.leaks import leak_warning
+from sparsefs_spark.report.spreads import spreads
+from sparsefs_spark.selection.result import Selection
+from sparsefs_spark.settings import CRITERIA, flag
+
+REPORT = "report.html"
+MOST_LISTED = 300
+MOST_DRAWN = 24
+MOST_CLASSES = 8
+MOST_SOURCES = 5
+
+
+def write_report(selection: Selection) -> None:
+    """Write `report.html` into the selection's folder."""
+    script = _package_file("page.js")
+    page = _environment().get_template("page.html")
+    text = page.render(
+        selection=selection,
+        version=__version__,
+        criteria=CRITERIA,
+        style=_package_file("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        agreement=agreement(selection),
+        **_what_was_read(selection),
+        **_best_features(selection),
+    )
+    (selection.folder / REPORT).write(text.encode(errors="replace"))
+
+
+def _package_file(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_package_file),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # folding constants takes longer than the one rendering that it would speed up
+    )
+    environment.filters.update(
+        whole=formats.count, figure=formats.figure, percent=formats.percent, clipped=formats.clipped
+    )
+    return environment
+
+
+def _what_was_read(selection: Selection) -> dict[str, Any]:
+    sources = [scrub(source) for source in selection.table.origin.sources] or ["data in memory"]
+    return {
+        "subject": sources[0].rstrip("/").rpartition("/")[2] + " and more" * (len(sources) > 1),
+        "sources": sources[:MOST_SOURCES],
+        "more_sources": f"and {len(sources) - MOST_SOURCES:,} more" * (len(sources) > MOST_SOURCES),
+        "tiles": _tiles(selection),
+        "classes": [(name, f"{rows:,}", rows / selection.rows) for name, rows in _largest_classes(selection)],
+        "settings": _flags(selection.settings),
+    }
+
+
+def _tiles(selection: Selection) -> list[tuple[str, str]]:
+    classes, rows = selection.scored_classes, selection.rows
+    positives = (formats.percent(classes.rows[1] / rows), f"positive, {classes.rows[1]:,} rows")
+    return [
+        (formats.count(rows), "rows"),
+        positives if classes.positive else (formats.count(len(classes)), "classes"),
+        (formats.count(selection.features_seen), "features seen"),
+        (formats.percent(selection.nonzeros / rows / selection.features_seen), "of cells are non-zero"),
+        (formats.figure(selection.nonzeros / rows), "non-zeros a row"),
+        (formats.count(selection.skipped_rows), "bad rows skipped"),
+    ]
+
+
+def _largest_classes(selection: Selection) -> list[tuple[str, int]]:
+    classes = selection.scored_classes
+    shown, others = np.split(np.argsort(-classes.rows, kind="stable"), [MOST_CLASSES])
+    names = [classes.names[code] for code in shown]
+    names = [formats.clipped(name) + " (positive)" * (name == classes.positive) for name in names]
+    lines = list(zip(names, classes.rows[shown].tolist(), strict=True))
+    return lines + [(f"{len(others):,} more", int(classes.rows[others].sum()))] * bool(len(others))
+
+
+def _flags(settings: dict[str, Any]) -> list[str]:
+    """The settings that have a value, as a command line gives them."""
+    flags = []
+    for name, value in settings.items():
+        if isinstance(value, bool):
+            flags += [flag(name)] * value
+        elif value not in (None, []):
+            flags.append(f"{flag(name)} {','.join(map(str, value)) if isinstance(value, list) else value}")
+    return [*map(formats.clipped, flags)]
+
+
+def _best_features(selection: Selection) -> dict[str, Any]:
+    lines = selection.best(MOST_LISTED)
+    for line in lines:
+        line["title"] = formats.clipped(line["name"]) or f"feature {line['id']}"
+        line["leak"] = leak_warning(line, selection.scored_classes)
+        line["cells"] = _number_cells(line)
+    found = spreads(selection, [line["id"] for line in lines[:MOST_DRAWN]])
+    for line in lines[:MOST_DRAWN]:
+        spread = found[line["id"]]
+        line["plot"] = plots.bar_plot(f"The values of {line['title']} by class", spread)
+        line["key"] = list(zip(plots.shades(spread), spread.ranges, strict=True))
+    return {
+        "lines": lines,
+        "drawn": lines[:MOST_DRAWN],
+        "leaks": [line for line in lines if line["leak"]],
+        "has_names": any(line["name"] for line in lines),
+    }
+
+
+def _number_cells(line: dict[str, Any]) -> Markup:
+    """A feature's figures, each with the unrounded value to sort by. A template's loop would take far longer."""
+    interval = f"<small>{formats.ratio(line['lift_low'])}–{formats.ratio(line['lift_high'])}</small>"
+    cells = {
+        "rows": formats.count(line["rows"]),
+        "lift": f"{formats.ratio(line['lift'])}× {interval}",
+        "share_of_positives": Markup.escape(formats.percent(line["share_of_positives"])),
+    }
+    cells |= {name: formats.figure(line[name]) for name in CRITERIA}
+    return Markup("".join(f'<td data-value="{line[name]:.12g}">{text}</td>' for name, text in cells.items()))
