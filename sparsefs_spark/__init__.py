@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["count", "generate", "select"]
+__all__ = ["apply", "count", "distributions", "evaluate", "generate", "select", "show"]
 
 if TYPE_CHECKING:
-    from sparsefs_spark.api import count, generate, select
+    from sparsefs_spark.api import apply, count, distributions, evaluate, generate, select, show
 
 
 def __getattr__(name: str) -> Any:

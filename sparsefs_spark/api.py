@@ -11,21 +11,29 @@ labels, weights : array
 """
 
 import functools
+import os
 from dataclasses import replace
 from typing import Any
 
+from sparsefs_spark.applying import applying
 from sparsefs_spark.counts.building import build, save
-from sparsefs_spark.counts.table import Table
+from sparsefs_spark.counts.table import Table, open_table
 from sparsefs_spark.data.listing import COUNTS
+from sparsefs_spark.data.publishing import open_result
 from sparsefs_spark.data.synthetic import make_world, write_part
 from sparsefs_spark.engines.threads import in_order, thread_count
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.evaluation import evaluating
+from sparsefs_spark.evaluation.result import Evaluation, read_evaluation
 from sparsefs_spark.job import Job, Path, start
 from sparsefs_spark.progress import progress
+from sparsefs_spark.report.page import write_report
+from sparsefs_spark.scoring.classes import classes_of
 from sparsefs_spark.selection.cuts import choose, require_testable
-from sparsefs_spark.selection.eligibility import read_rules
+from sparsefs_spark.selection.eligibility import parse_ids, read_rules
+from sparsefs_spark.selection.inspecting import describe, write_distributions
 from sparsefs_spark.selection.listing import write_csv
-from sparsefs_spark.selection.result import Selection
+from sparsefs_spark.selection.result import SELECTION, Selection
 from sparsefs_spark.selection.selecting import count_and_score, write_selection
 from sparsefs_spark.settings import Generating
 
@@ -41,14 +49,22 @@ def select(*inputs: Any, out: Path | None = None, **settings: Any) -> Selection:
         The folder to write. Without it the result stays in memory.
     """
     with start("select", inputs, out, settings) as job:
+        if job.settings.test and job.settings.top != "auto":
+            raise InputError("select uses --test only with --top auto; to measure a selection, use evaluate")
         with job.publishing() as draft:
             previous, data = _previous(job), job.data()
             rules = read_rules(job.settings, job.engine.locate, data.names)
             require_testable(job.settings, weighted=data.weighted)
-            scored = count_and_score(job.engine, data, draft.folder, job.settings)
-            require_testable(job.settings, weighted=scored.table.origin.weighted)
-            choice = choose(scored.scores, job.settings, rules)
-            selection = write_selection(scored, choice, rules.names, job.settings, previous=previous)
+            if job.settings.top == "auto":
+                scored, details = evaluating.score_and_size(job, data, rules, draft.folder)
+                cut = replace(job.settings, top=details["auto"]["features"], by=details["auto"]["by"])
+            else:
+                scored, details, cut = count_and_score(job.engine, data, draft.folder, job.settings), {}, job.settings
+            require_testable(cut, weighted=scored.table.origin.weighted)
+            choice = choose(scored.scores, cut, rules)
+            selection = write_selection(scored, choice, rules.names, cut, previous=previous, details=details)
+            if out is not None:
+                write_report(selection)
         return replace(selection, folder=job.out)
 
 
@@ -64,6 +80,48 @@ def count(*inputs: Any, out: Path, **settings: Any) -> Table:
         with job.publishing() as draft:
             table = save(job.engine, build(job.engine, job.data()), draft.folder)
         return replace(table, folder=job.out / COUNTS)
+
+
+def evaluate(*inputs: Any, out: Path | None = None, **settings: Any) -> Evaluation:
+    """Train Naive Bayes on the top features of each ranking, and compare it with all features on test rows."""
+    with start("evaluate", inputs, out, settings) as job:
+        with job.publishing() as draft:
+            evaluation = evaluating.evaluate(job, draft.folder)
+        return replace(evaluation, folder=job.out)
+
+
+def apply(result: Path | Selection, *inputs: Any, out: Path, **settings: Any) -> applying.Applied:
+    """Write the inputs with only the selected features or, for a result of `weigh`, with weighted values."""
+    with start("apply", inputs, out, settings) as job:
+        selection = job.selection(result)
+        with job.publishing(selection.folder) as draft:
+            return applying.apply(job, selection, draft)
+
+
+def show(result: Path | Selection, feature: int | str | None = None, **settings: Any) -> Any:
+    """Open a saved result, as a `Selection`, an `Evaluation` or a `Table`, or look up one `Feature` of a selection."""
+    with start("show", (), None, settings) as job:
+        if feature is not None:
+            return describe(job.selection(result), feature)
+        if not isinstance(result, Selection):
+            folder = job.engine.locate(os.fspath(result))
+            reader = {"evaluate": read_evaluation, "count": lambda own: open_table(own / COUNTS)}
+            if folder.name != SELECTION and (read := reader.get(open_result(folder)["command"])):
+                return read(folder)
+        return job.selection(result)
+
+
+def distributions(result: Path | Selection, *, out: Path, **settings: Any) -> int:
+    """Write `feature<N>/converts.txt` and `non_convert.txt` from a selection or counts; count the features."""
+    with start("distributions", (), out, settings) as job:
+        saved = show(result, **{name: settings[name] for name in settings.keys() - {"only_ids", "positive"}})
+        if isinstance(saved, Evaluation):
+            raise InputError(f"{saved.folder} holds an evaluation, which has no counts")
+        table, positive = (saved, None) if isinstance(saved, Table) else (saved.table, saved.settings["positive"])
+        classes = classes_of(table.origin, job.settings.positive or positive)
+        only = parse_ids(job.settings.only_ids, "--only-ids", {}, job.engine.locate) if job.settings.only_ids else None
+        with job.publishing(saved.folder) as draft:
+            return write_distributions(table, classes, only, draft.folder)
 
 
 def generate(*, out: Path, **settings: Any) -> list[int]:

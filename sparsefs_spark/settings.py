@@ -128,11 +128,15 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Group):
+class Labelling(Group):
+    positive: str | None = setting(None, label, "LABEL", "Set this class against all others.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Labelling):
     weighted: bool = switch("Rows start with label:weight.")
     bare_ids: bool = switch("An id without a value stands for id:1.")
     skip_bad_rows: int = setting(0, whole(), "N", "Drop up to N malformed rows in all.")
-    positive: str | None = setting(None, label, "LABEL", "Set this class against all others.")
     label_column: str = setting("label", text, "NAME", "The label column of Parquet files or a DataFrame.")
     features_column: str = setting("features", text, "NAME", "Their vector or map column, or INDICES,VALUES arrays.")
     weight_column: str | None = setting(None, text, "NAME", "Their weight column.")
@@ -192,11 +196,20 @@ class Judging(Group):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Crossing(Group):
+    first_id: int | None = setting(None, whole(), "ID", "The libsvm id of column 0, to cross between ids and columns.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Applying(Group):
     renumber: bool = switch("Give the features the ids 1 to k.")
     format: str | None = choice(None, ("libsvm", "parquet"), "The output's format; by default the input's.")
     compression: str | None = choice(None, CODECS, "Compress the output.")
-    first_id: int | None = setting(None, whole(), "ID", "The libsvm id of column 0, to cross between ids and columns.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporting(Group):
+    only_ids: tuple[str, ...] = setting((), texts, "IDS", "Write these features only: ids, ranges or a file of them.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,7 +235,9 @@ class Running(Group):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Reading, Formulas, Eligibility, Cut, Comparing, Testing, Judging, Applying, Generating, Running):
+class Settings(
+    Reading, Formulas, Eligibility, Cut, Comparing, Testing, Judging, Crossing, Applying, Exporting, Generating, Running
+):
     """All of a job's settings."""
 
     def recorded(self, *groups: type[Group]) -> dict[str, Any]:
@@ -240,10 +255,10 @@ def _without_credentials(value: Any) -> Any:
 COMMANDS: dict[str, tuple[type[Group], ...]] = {
     "select": (Cut, Eligibility, Formulas, Comparing, Testing, Reading, Running),
     "count": (Reading, Running),
-    "apply": (Applying, Reading, Running),
-    "evaluate": (Testing, Judging, Eligibility, Formulas, Reading, Running),
+    "apply": (Applying, Crossing, Reading, Running),
+    "evaluate": (Testing, Judging, Crossing, Eligibility, Formulas, Reading, Running),
     "show": (Running,),
-    "distributions": (Running,),
+    "distributions": (Exporting, Labelling, Running),
     "generate": (Generating, Running),
 }
 

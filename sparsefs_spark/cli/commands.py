@@ -40,6 +40,50 @@ def count(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
 
 
 @sparsefs.command()
+@options.inputs
+@options.out
+@options.settings_of("evaluate")
+def evaluate(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Measure each criterion and size with Naive Bayes on test rows."""
+    with options.running("evaluate", flags) as (settings, say):
+        evaluation = calls.evaluate(*inputs, out=out, **settings)
+        say(lambda: summaries.of_evaluation(evaluation))
+
+
+@sparsefs.command()
+@options.result
+@options.inputs
+@options.out
+@options.settings_of("apply")
+def apply(result: str, inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Write the data with only the features that RESULT selects."""
+    with options.running("apply", flags) as (settings, say):
+        applied = calls.apply(result, *inputs, out=out, **settings)
+        say(lambda: summaries.of_applied(applied))
+
+
+@sparsefs.command()
+@options.result
+@click.argument("feature", required=False)
+@options.settings_of("show")
+def show(result: str, feature: str | None, **flags: Any) -> None:
+    """Print a result, or the distributions and scores of one FEATURE (an id or a name)."""
+    with options.running("show", flags) as (settings, _):
+        click.echo(summaries.of_anything(calls.show(result, feature, **settings)))
+
+
+@sparsefs.command()
+@options.result
+@options.out
+@options.settings_of("distributions")
+def distributions(result: str, out: str, **flags: Any) -> None:
+    """Write each feature's converts.txt and non_convert.txt, as in the paper."""
+    with options.running("distributions", flags) as (settings, say):
+        features = calls.distributions(result, out=out, **settings)
+        say(lambda: f"Wrote the distributions of {features:,} features to {summaries.shown(out)}.")
+
+
+@sparsefs.command()
 @options.out
 @options.settings_of("generate")
 def generate(out: str, **flags: Any) -> None:

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from sparsefs_spark.errors import scrub
 
 if TYPE_CHECKING:
+    from sparsefs_spark.applying.applying import Applied
     from sparsefs_spark.counts.table import Table
     from sparsefs_spark.data.ledger import Totals
+    from sparsefs_spark.evaluation.result import Evaluation
+    from sparsefs_spark.selection.inspecting import Feature
     from sparsefs_spark.selection.result import Selection
 
 
@@ -59,6 +62,8 @@ def of_selection(selection: "Selection", lines: int = 10) -> str:
         parts += ["", columns(header, cells, left=["name"]), ""]
     if changes := selection.details.get("changes"):
         parts.append(_of_changes(changes))
+    if auto := selection.details.get("auto"):
+        parts.append(auto["reason"])
     parts += [f"Note: {shown(note)}" for note in selection.notes]
     return "\n".join([*parts, f"The result is in {shown(selection.folder)}."])
 
@@ -71,3 +76,55 @@ def _of_changes(changes: dict[str, Any]) -> str:
             items
         )
     return "\n".join(lines + [f"  drifted most: {', '.join(drifted[:5])}"] * bool(drifted))
+
+
+def of_evaluation(evaluation: "Evaluation") -> str:
+    by_criterion: dict[str, list[dict[str, Any]]] = {}
+    for line in evaluation.lines:
+        by_criterion.setdefault(line["criterion"], []).append(line)
+    rankings = {name: lines for name, lines in by_criterion.items() if len(lines) > 1}
+    header = ["ROC AUC", *(f"{line['share']:g}%" for line in next(iter(rankings.values())))]
+    cells = [[name, *(f"{line['roc_auc']:.4f}" for line in lines)] for name, lines in rankings.items()]
+    parts = [
+        f"Tested {evaluation.model} Naive Bayes on {evaluation.test}: {evaluation.test_rows:,} rows with "
+        f"{evaluation.test_positives:,} positives. Another model may gain more or less.",
+        "",
+        columns(header, cells, left=["ROC AUC"]),
+        "",
+        *(of_figures(lines[0]) for lines in by_criterion.values() if len(lines) == 1),
+        evaluation.advice["reason"],
+        *(f"Note: {shown(note)}" for note in evaluation.notes),
+    ]
+    return "\n".join([*parts, f"The figures and report.html are in {shown(evaluation.folder)}."])
+
+
+def of_figures(line: dict[str, Any]) -> str:
+    return (
+        f"{line['criterion']} ({line['features']:,} features): ROC AUC {line['roc_auc']:.4f} "
+        f"({line['roc_auc_low']:.4f} to {line['roc_auc_high']:.4f}), average precision {line['average_precision']:.4f}"
+    )
+
+
+def of_applied(applied: "Applied") -> str:
+    skipped = f", skipping {applied.skipped_rows:,} bad rows" * bool(applied.skipped_rows)
+    lines = [f"Wrote {applied.rows:,} rows with {applied.features:,} features to {shown(applied.folder)}{skipped}."]
+    lines += [f"The width is {applied.width:,}. To load it:"]
+    return "\n".join(lines + [f"  {library + ':':13} {shown(call)}" for library, call in applied.load.items()])
+
+
+def of_feature(feature: "Feature") -> str:
+    standing = f"rank {feature.rank:,} of the selection" if feature.rank else "not selected"
+    counts = [[round(count) if count.is_integer() else count for count in own] for own in feature.counts.values()]
+    lines = [[repr(value), *own] for value, *own in zip(feature.values, *counts, strict=True)]
+    return "\n\n".join(
+        [
+            f"Feature {feature.id}{f' ({shown(feature.name)})' if feature.name else ''}: {standing}.",
+            columns(list(feature.scores), [list(feature.scores.values())]),
+            columns(["value", *(f"class {shown(name)}" for name in feature.counts)], lines),
+        ]
+    )
+
+
+def of_anything(result: Any) -> str:
+    summaries: dict[str, Any] = {"Table": of_table, "Evaluation": of_evaluation, "Feature": of_feature}
+    return summaries.get(type(result).__name__, lambda selection: of_selection(selection, 25))(result)

@@ -66,6 +66,13 @@ class Batch:
             spelling=batch.spelling and replace(batch.spelling, heads=batch.spelling.heads.take(rows, axis=0)),
         )
 
+    def between(self, start: int, end: int) -> "Batch":
+        """Return a view of a run of rows, without their spelling."""
+        indptr = self.indptr[start : end + 1]
+        entries, weights = slice(indptr[0], indptr[-1]), None if self.weights is None else self.weights[start:end]
+        arrays = indptr - indptr[0], self.ids[entries], self.values[entries], self.labels[start:end]
+        return Batch(*arrays, self.label_names, weights, split=self.split)
+
     def with_ids_ascending(self) -> "Batch":
         order = np.arange(len(self.ids))
         _ascending_order(self.indptr, self.ids, order)

@@ -148,6 +148,9 @@ class _Shuffled(Merged[Key, Value]):
     def collect(self) -> dict[Key, Value]:
         return dict(self.pairs.collect())
 
+    def stream(self) -> Iterator[Value]:
+        return self.pairs.values().toLocalIterator(prefetchPartitions=True)
+
     def finish(
         self,
         group: Callable[[Iterable[tuple[Key, Value]]], Iterable[Group]],

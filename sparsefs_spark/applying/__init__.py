@@ -1,0 +1,1 @@
+"""Writing the data again with only the selected features."""

@@ -1,0 +1,1 @@
+"""Naive Bayes on the top features, and its metrics on test rows."""

@@ -1,0 +1,154 @@
+"""Many Naive Bayes models (α = 1), straight from the training counts, that score a row together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.counts.table import Table
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.lookup import IdIndex
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.scoring.classes import Classes
+
+MOST_COEFFICIENTS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Nested sets of features: the first n of `places`, for each n in the ascending `sizes`."""
+
+    places: np.ndarray
+    sizes: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Models:
+    """One model for each size of each nest.
+
+    A model's log-likelihood of a class is its intercept, plus the sum over its features of value × (coefficient -
+    slope). The coefficients are shared, so a row costs one addition for each nest and not one for each model. Of two
+    classes only the difference is kept.
+
+    Attributes
+    ----------
+    tiers : uint16 array, shape (features, nests)
+        In each nest, the first model that has the feature. A spare model at the end takes those in none.
+    coefficients : array, shape (features, columns)
+    slopes, intercepts : arrays, shape (models, columns)
+    opens_nest : bool array, shape (models,)
+    """
+
+    kind: str
+    index: IdIndex
+    tiers: np.ndarray
+    coefficients: np.ndarray
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    opens_nest: np.ndarray
+
+    @property
+    def columns(self) -> int:
+        return self.coefficients.shape[1]
+
+    def log_odds(self, batch: Batch) -> np.ndarray:
+        """Each class's log-odds against the rest, up to a constant. The shape is (rows, models × columns)."""
+        values = batch.values if self.kind == "multinomial" else (batch.values != 0).astype(float)
+        out = np.empty((len(batch), *self.slopes.shape), np.float32)
+        arrays = self.tiers, self.coefficients, self.slopes, self.intercepts, self.opens_nest
+        _log_odds(batch.indptr, self.index.find(batch.ids), values, *arrays, out)
+        return out.reshape(len(batch), -1)
+
+
+def train(table: Table, classes: Classes, features: np.ndarray, nests: Sequence[Nest], kind: str | None) -> Models:
+    """Fit the models. `features` are the table's sorted ids, which the nests' places refer to."""
+    if len(features) * len(classes) > MOST_COEFFICIENTS:
+        raise InputError(f"Naive Bayes takes {MOST_COEFFICIENTS:,} features × classes at most; try --positive")
+    index = IdIndex.of(features)
+    kind, totals = _class_totals(table, classes, index, kind)
+    if kind == "multinomial":
+        coefficients, summed = np.log1p(totals), totals + 1
+    else:
+        absent = np.log1p((classes.weights - totals).clip(0))
+        coefficients, summed = np.log1p(totals) - absent, absent - np.log(classes.weights + 2)
+    count = sum(len(nest.sizes) for nest in nests)
+    tiers, opens_nest = np.full((len(features), len(nests)), count, np.uint16), []
+    sums: list[np.ndarray] = []
+    for column, nest in enumerate(nests):
+        total = np.zeros(len(classes))
+        for tier, places in enumerate(np.split(nest.places, nest.sizes)[:-1]):
+            tiers[places, column] = len(sums)
+            total = total + summed[places].sum(0)
+            sums.append(total)
+            opens_nest.append(tier == 0)
+    priors = np.log(classes.weights) + np.zeros((count, 1))
+    slopes = np.log(np.maximum(sums, 1)) if kind == "multinomial" else np.zeros_like(priors)
+    intercepts = priors if kind == "multinomial" else priors + sums
+    if len(classes) == 2:  # without the intercept, which ranks no row, small differences keep their digits
+        coefficients, slopes, intercepts = np.diff(coefficients), np.diff(slopes), np.zeros((count, 1))
+    return Models(kind, index, tiers, coefficients, slopes, intercepts, np.array(opens_nest))
+
+
+def _class_totals(table: Table, classes: Classes, index: IdIndex, kind: str | None) -> tuple[str, np.ndarray]:
+    """Return the kind of model and, by feature and class, the sum of the values or for Bernoulli of the rows."""
+    totals = np.zeros((len(index.ids), len(classes)))
+    for piece in table.read():
+        cells = piece.cells
+        if kind != "bernoulli" and (cells["value"] < 0).any():
+            if kind == "multinomial":
+                raise InputError("the multinomial model needs values of 0 or more; use --model bernoulli")
+            return _class_totals(table, classes, index, "bernoulli")
+        amounts = piece.amounts * classes.scale * (1 if kind == "bernoulli" else cells["value"])
+        places = index.find(np.ascontiguousarray(cells["feature"])).astype(np.int64)
+        np.add.at(totals.reshape(-1), places * len(classes) + classes.codes(piece.labels)[cells["label"]], amounts)
+    return kind or "multinomial", totals
+
+
+@step
+def _against_rest(likelihoods: np.ndarray, out: np.ndarray) -> None:
+    """Subtract from each log-likelihood the log of the sum of all the others, without overflow."""
+    best, second = 0, -np.inf
+    for k in range(1, len(likelihoods)):
+        second = max(second, min(likelihoods[k], likelihoods[best]))
+        best = k if likelihoods[k] > likelihoods[best] else best
+    others = 0.0
+    for k in range(len(likelihoods)):
+        others += np.exp(likelihoods[k] - second) if k != best else 0.0
+    total = 1 + others * np.exp(second - likelihoods[best])
+    for k in range(len(likelihoods)):
+        gap = likelihoods[k] - likelihoods[best]
+        out[k] = likelihoods[k] - second - np.log(others) if k == best else gap - np.log(total - np.exp(gap))
+
+
+@kernel
+def _log_odds(
+    indptr: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+    tiers: np.ndarray,
+    coefficients: np.ndarray,
+    slopes: np.ndarray,
+    intercepts: np.ndarray,
+    opens_nest: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    models, columns = slopes.shape
+    sums, lengths, likelihoods = np.zeros(models + 1), np.zeros(models + 1), np.empty((models, columns))
+    for row in range(len(out)):
+        for k in range(columns):
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                if places[entry] >= 0:
+                    place, value = np.uint64(places[entry]), values[entry]
+                    term = value * coefficients[place, k]
+                    for nest in range(tiers.shape[1]):
+                        sums[tiers[place, nest]] += term
+                        lengths[tiers[place, nest]] += value
+            total = length = 0.0
+            for model in range(models):
+                total = sums[model] + (0.0 if opens_nest[model] else total)
+                length = lengths[model] + (0.0 if opens_nest[model] else length)
+                sums[model] = lengths[model] = 0.0
+                out[row, model, k] = likelihoods[model, k] = total - length * slopes[model, k] + intercepts[model, k]
+        for model in range(models if columns > 1 else 0):
+            _against_rest(likelihoods[model], out[row, model])

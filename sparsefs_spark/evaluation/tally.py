@@ -1,0 +1,99 @@
+"""The test rows' scores under one model, as a state of bounded size that merges in any order.
+
+A key is a uint32 that ascends with the score. Its lowest bit says whether the rows are positive. The best
+EXACT_SCORES scores stay as they are, since average precision turns on single rows there. The rest are rounded down
+to 10 binary digits, which moves ROC AUC by far less than 0.001.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from sparsefs_spark.compiled import kernel
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.evaluation.naive_bayes import Models
+from sparsefs_spark.scoring.classes import Classes
+
+EXACT_SCORES = 8192
+EXACT_MASK, ROUNDING_MASK = 0xFFFFFFFE, 0xFFFFE000
+SCORES_AT_ONCE = 1 << 24  # 64 MB of keys
+SCORES_A_STEP = 1 << 17  # few enough for the processor's cache
+
+Tally = tuple[np.ndarray, np.ndarray]
+"""Distinct keys in descending order, and the weight of each."""
+
+
+def tally(models: Models, classes: Classes, batches: Iterable[Batch]) -> Iterator[tuple[int, Tally]]:
+    """Score rows, and yield tallies numbered by model and then by class."""
+    outputs = models.slopes.size
+    targets = np.tile(np.arange(models.columns) if models.columns > 1 else [1], len(models.slopes))
+    step, room = max(1, SCORES_A_STEP // outputs), max(1, SCORES_AT_ONCE // outputs) | 1
+    keys, weights, filled, weighted = np.empty((outputs, room), np.uint32), np.empty(room), 0, False
+    for batch in batches:
+        for start in range(0, len(batch), step):
+            rows = batch.between(start, start + step)
+            if filled + len(rows) > room:
+                yield from _tallies(keys[:, :filled], weights[:filled] if weighted else None)
+                filled = 0
+            scores, codes = models.log_odds(rows), classes.codes(rows.label_names)[rows.labels]
+            _store_keys(scores.view(np.uint32), codes, targets, keys, filled)
+            if rows.weights is not None:
+                weights[filled : filled + len(rows)], weighted = rows.weights, True
+            filled += len(rows)
+    if filled:
+        yield from _tallies(keys[:, :filled], weights[:filled] if weighted else None)
+
+
+def _tallies(keys: np.ndarray, weights: np.ndarray | None) -> Iterator[tuple[int, Tally]]:
+    for output, own in enumerate(keys):
+        if weights is None:
+            own.sort()
+            yield output, _summed(own, np.empty(0))
+        else:
+            order = np.argsort(own)
+            yield output, _summed(own[order], weights[order])
+
+
+def merged(first: Tally, second: Tally) -> Tally:
+    keys, weights = (np.concatenate([a[::-1], b[::-1]]) for a, b in zip(first, second, strict=True))
+    order = np.argsort(keys, kind="stable")  # which merges the two runs in linear time
+    return _summed(keys[order], weights[order])
+
+
+def by_score(own: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of the positive and of the negative rows at each score, from the best down."""
+    keys, weights = own
+    starts = np.flatnonzero(np.append(True, np.diff(keys >> 1) != 0))
+    return np.add.reduceat(weights * (keys & 1), starts), np.add.reduceat(weights * (~keys & 1), starts)
+
+
+@kernel
+def _store_keys(bits: np.ndarray, codes: np.ndarray, targets: np.ndarray, keys: np.ndarray, first: int) -> None:
+    """Turn the bits of float32 scores into keys."""
+    for output, target in enumerate(targets):
+        own = keys[output, first:]
+        for row in range(len(bits)):
+            size = np.int64(bits[row, output] & 0x7FFFFFFE)
+            own[row] = 0x80000000 + (-size if bits[row, output] >> 31 else size) + (codes[row] == target)
+
+
+@kernel
+def _summed(ascending: np.ndarray, weights: np.ndarray) -> Tally:
+    """Add up sorted keys, which weigh 1 each if `weights` is empty, rounding all but the best."""
+    keys, totals = np.empty(len(ascending) + 2, np.uint32), np.empty(len(ascending) + 2)
+    size = scores = 0
+    place = len(ascending) - 1
+    while place >= 0:
+        mask = EXACT_MASK if scores < EXACT_SCORES else ROUNDING_MASK
+        score, negative, positive = ascending[place] & mask, 0.0, 0.0
+        while place >= 0 and ascending[np.uint64(place)] >= score:
+            weight = weights[place] if len(weights) else 1.0
+            positive += weight * (ascending[np.uint64(place)] & 1)
+            negative += weight * (~ascending[np.uint64(place)] & 1)
+            place -= 1
+        keys[size], totals[size] = score + 1, positive
+        size += positive > 0
+        keys[size], totals[size] = score, negative
+        size += negative > 0
+        scores += 1
+    return keys[:size].copy(), totals[:size].copy()
