@@ -1,5 +1,7 @@
 """Numbers and names as the page prints them."""
 
+import math
+
 LONGEST_TEXT = 200
 
 
@@ -22,7 +24,9 @@ def percent(share: float) -> str:
     """A share, which reads 0% or 100% only if it is."""
     if 0.9995 <= share < 1:
         return ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%") if share >= 0.01 else f"{share * 100:.2g}%"
+    if 0 < share < 0.01:
+        return f"{share * 100:.{1 - math.floor(math.log10(share * 100))}f}%"
+    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
 def clipped(text: str, length: int = LONGEST_TEXT) -> str:

@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import os
 from importlib import resources
 from typing import Any
 
@@ -12,7 +13,7 @@ from markupsafe import Markup
 
 from sparsefs_spark import __version__
 from sparsefs_spark.errors import scrub
-from sparsefs_spark.report import formats, plots
+from sparsefs_spark.report import curves, formats, plots
 from sparsefs_spark.report.agreement import agreement
 from sparsefs_spark.report.leaks import leak_warning
 from sparsefs_spark.report.spreads import spreads
@@ -61,19 +62,27 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         whole=formats.count, figure=formats.figure, percent=formats.percent, clipped=formats.clipped
     )
+    helpers = (curves.panels, curves.main_lines, curves.listed_steps, curves.steps_plot)
+    environment.globals.update({helper.__name__: helper for helper in helpers}, metrics=curves.METRICS)
     return environment
 
 
 def _what_was_read(selection: Selection) -> dict[str, Any]:
-    sources = [scrub(source) for source in selection.table.origin.sources] or ["data in memory"]
+    sources = [scrub(source) for source in selection.table.origin.sources] or ["a matrix or DataFrame"]
     return {
-        "subject": sources[0].rstrip("/").rpartition("/")[2] + " and more" * (len(sources) > 1),
+        "subject": _subject(sources),
         "sources": sources[:MOST_SOURCES],
         "more_sources": f"and {len(sources) - MOST_SOURCES:,} more" * (len(sources) > MOST_SOURCES),
         "tiles": _tiles(selection),
         "classes": [(name, f"{rows:,}", rows / selection.rows) for name, rows in _largest_classes(selection)],
         "settings": _flags(selection.settings),
     }
+
+
+def _subject(sources: list[str]) -> str:
+    """The name of the one file, or of the folder that holds them all."""
+    shared = sources[0] if len(sources) == 1 else os.path.commonprefix(sources).rpartition("/")[0]
+    return shared.rpartition("/")[2] or f"{len(sources):,} files"
 
 
 def _tiles(selection: Selection) -> list[tuple[str, str]]:
@@ -124,7 +133,7 @@ def _best_features(selection: Selection) -> dict[str, Any]:
         "lines": lines,
         "drawn": lines[:MOST_DRAWN],
         "leaks": [line for line in lines if line["leak"]],
-        "has_names": any(line["name"] for line in lines),
+        "names": {line["id"]: line["title"] for line in lines if line["name"]},
     }
 
 

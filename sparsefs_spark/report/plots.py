@@ -10,8 +10,8 @@ from markupsafe import Markup
 from sparsefs_spark.report.formats import clipped, percent
 from sparsefs_spark.report.spreads import MOST_RANGES, Spread
 
-WIDTH = 260
-HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 176, 40, 14, 8, 34  # of a line plot and its margins
+WIDTH, HEIGHT = 260, 176
+LEFT, RIGHT, TOP, BOTTOM = 40, 10, 8, 34  # a line plot's margins
 BAR_STEP, BAR_HEIGHT, LETTER = 21, 15, 6.5
 
 
@@ -59,10 +59,15 @@ def share_axis(percents: Sequence[float]) -> Axis:
 
 
 def line_plot(
-    label: str, points: Sequence[Point], x: Axis, y: Axis, baseline: Point | None = None, width: int = WIDTH
+    label: str,
+    points: Sequence[Point],
+    x: Axis,
+    y: Axis,
+    baseline: Point | None = None,
+    size: tuple[int, int] = (WIDTH, HEIGHT),
 ) -> Markup:
     """A curve in the band of its intervals, over a level `baseline` in its own."""
-    right, bottom = width - RIGHT, HEIGHT - BOTTOM
+    right, bottom = size[0] - RIGHT, size[1] - BOTTOM
     parts = _frame(x, y, right, bottom)
     if baseline:
         level, low, high = y.place([baseline.y, baseline.low, baseline.high], bottom, TOP)
@@ -74,11 +79,11 @@ def line_plot(
     parts.append(f'<polyline class="curve" points="{_pairs(xs, ys)}"/>')
     dot = Markup('<circle cx="{}" cy="{}" r="2.6"><title>{}</title></circle>')
     parts += [dot.format(*place, point.tip) for *place, point in zip(xs, ys, points, strict=True)]
-    return _svg(label, width, HEIGHT, parts)
+    return _svg(label, *size, parts)
 
 
 def _frame(x: Axis, y: Axis, right: int, bottom: int) -> list[str]:
-    parts = [_text((LEFT + right) / 2, HEIGHT - 3, x.title, "middle")]
+    parts = [_text((LEFT + right) / 2, bottom + BOTTOM - 3, x.title, "middle")]
     for place, label in zip(y.place(list(y.ticks), bottom, TOP), y.ticks.values(), strict=True):
         parts += [f'<path class="rule" d="M{LEFT} {place}H{right}"/>', _text(LEFT - 5, place + 3.5, label, "end")]
     for place, label in zip(x.place(list(x.ticks), LEFT, right), x.ticks.values(), strict=True):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsefs_spark.data.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.distributions import distributions
 from sparsefs_spark.selection.result import Selection
@@ -39,10 +40,16 @@ def spread(x: np.ndarray, n: np.ndarray, classes: Classes) -> Spread:
     ranges = [_range_name(values[0], values[-1]) for values in np.split(x, starts[1:])]
     if len(classes) <= MOST_BARS:
         order = [1, 0] if classes.positive else list(range(len(classes)))
-        return Spread([classes.names[code] for code in order], ranges, (n / sizes[:, None])[order])
+        return Spread([_class_name(classes, code) for code in order], ranges, (n / sizes[:, None])[order])
     shown, others = np.split(np.argsort(-n.sum(1) / sizes, kind="stable"), [MOST_BARS - 1])
     shares = np.vstack([n[shown] / sizes[shown, None], n[others].sum(0) / sizes[others].sum()])
-    return Spread([*(classes.names[code] for code in shown), f"{len(others):,} others"], ranges, shares)
+    return Spread([*(_class_name(classes, code) for code in shown), f"{len(others):,} others"], ranges, shares)
+
+
+def _class_name(classes: Classes, code: int) -> str:
+    """A bare number beside a bar would pass for a value."""
+    name = classes.names[code]
+    return f"class {name}" if is_numeric(name) else name
 
 
 def _range_starts(x: np.ndarray, mass: np.ndarray) -> np.ndarray:
