@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.publishing import Draft, publishing
-from sparsefs_spark.data.sources import Data, is_path, open_data
+from sparsefs_spark.data.sources import Data, is_frame, is_path, open_data
 from sparsefs_spark.data.storage import Location, in_memory
 from sparsefs_spark.engines.base import Engine
 from sparsefs_spark.engines.session import open_engine
@@ -52,9 +53,11 @@ def start(command: str, inputs: Sequence[Any], out: Path | None, options: Mappin
     settings = resolve(command, given, config)
     if len(inputs) == 1 and isinstance(inputs[0], list | tuple) and all(map(is_path, inputs[0])):
         inputs = inputs[0]
-    if out is None and command in ("apply", "count", "distributions", "generate"):
+    inputs = [source.table if isinstance(source, Selection) else source for source in inputs]
+    inputs = [source.folder if isinstance(source, Table) else source for source in inputs]
+    if out is None and command in ("apply", "distributions", "generate"):
         raise InputError(f"{command} needs an output folder")
-    spark = spark or next((source.sparkSession for source in inputs if hasattr(type(source), "sparkSession")), None)
+    spark = spark or next((source.sparkSession for source in inputs if is_frame(source)), None)
     with open_engine(settings, spark) as engine:
         folder = in_memory() if out is None else engine.locate(os.fspath(out))
         yield Job(command, settings, engine, inputs, labels, weights, folder)

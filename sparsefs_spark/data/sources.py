@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sparsefs_spark.data.listing import list_inputs
+from sparsefs_spark.data.listing import DataFile, list_inputs
+from sparsefs_spark.data.parquet import is_parquet, parquet_splits
 from sparsefs_spark.data.rows import Reader, Rows
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.data.text_files import text_splits
@@ -40,6 +41,11 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def is_frame(source: Any) -> bool:
+    """Whether `source` is a Spark DataFrame, without importing PySpark to ask."""
+    return hasattr(type(source), "sparkSession")
+
+
 def open_data(
     inputs: Sequence[Any],
     locate: Callable[[str], Location],
@@ -48,9 +54,50 @@ def open_data(
     labels: Any = None,
     weights: Any = None,
 ) -> Data:
-    """List the inputs and plan their splits. No row is read."""
+    """List the inputs and plan their splits. No row is read, but for a first vector to learn its size."""
     if not inputs:
         raise InputError("no input was given")
-    listing = list_inputs(locate(os.fspath(path)) for path in inputs)
-    splits = [split for file in listing.files for split in text_splits(file.location, file.size, reading.split_size)]
-    return Data(Rows(splits, Reader(reading.only(Reading)), listing.files), listing.tables, reading.weighted)
+    reading = reading.only(Reading)
+    places = [locate(os.fspath(source)) if is_path(source) else source for source in inputs]
+    held = [source for source in places if not isinstance(source, Location)]
+    listing = list_inputs(place for place in places if isinstance(place, Location))
+    if len(held) + bool(listing.files) > 1:
+        raise InputError("give files, one DataFrame or one matrix; a matrix's labels go in labels=")
+    if held and not is_frame(held[0]):
+        return replace(_from_matrix(held[0], labels, weights, reading), tables=listing.tables)
+    if labels is not None or weights is not None:
+        raise InputError("labels= and weights= go with a matrix; for columns, use label_column and weight_column")
+    if held:
+        from sparsefs_spark.engines.frames import frame_rows
+
+        rows, columns, names = frame_rows(held[0], reading)
+    elif any(is_parquet(file.location) for file in listing.files):
+        _require_plain_parquet(places, listing.files)
+        splits, columns, names = parquet_splits(listing.files, reading)
+        rows = Rows(splits, Reader(reading), listing.files)
+    else:
+        return replace(_from_text(listing.files, reading), tables=listing.tables)
+    return Data(rows, listing.tables, columns.weight is not None, columns.width, names)
+
+
+def _from_text(files: Sequence[DataFile], reading: Reading) -> Data:
+    if files and reading.weight_column:
+        raise InputError("libsvm files have no --weight-column; if their rows start with label:weight, use --weighted")
+    splits = [split for file in files for split in text_splits(file.location, file.size, reading.split_size)]
+    return Data(Rows(splits, Reader(reading), files), weighted=reading.weighted)
+
+
+def _from_matrix(source: Any, labels: Any, weights: Any, reading: Reading) -> Data:
+    from sparsefs_spark.data.matrices import as_matrix, matrix_splits
+
+    matrix = as_matrix(source)
+    rows = Rows(matrix_splits(matrix, labels, weights, reading.split_size), Reader(reading))
+    return Data(rows, (), weights is not None, matrix.values.shape[1], dict(enumerate(matrix.names)))
+
+
+def _require_plain_parquet(places: Sequence[Location], files: Sequence[DataFile]) -> None:
+    if other := next((file.location for file in files if not is_parquet(file.location)), None):
+        raise InputError(f"the input has Parquet files and others, such as {other}; name files of one kind")
+    for place in places:
+        if (entry := place.stat()) and entry.is_folder and (place / "_delta_log").stat():
+            raise InputError(f"{place} is a Delta table, whose files include deleted rows; pass it as a DataFrame")

@@ -1,7 +1,9 @@
 """A saved selection."""
 
 import html
-from dataclasses import dataclass, field, fields
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +11,8 @@ import numpy as np
 
 from sparsefs_spark.counts.table import Table, open_table
 from sparsefs_spark.data.listing import COUNTS
-from sparsefs_spark.data.publishing import open_result, read_json, write_json
-from sparsefs_spark.data.storage import Location
+from sparsefs_spark.data.publishing import open_result, publishing, read_json, write_json
+from sparsefs_spark.data.storage import Location, locate
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.scoring.classes import Classes, classes_of
 from sparsefs_spark.scoring.scores import Scores
@@ -67,6 +69,22 @@ class Selection:
 
     def save(self) -> None:
         write_json(self.folder / SELECTION, {item.name: getattr(self, item.name) for item in fields(self)[1:]})
+
+    def copy_to(self, folder: Location, only: Collection[str] | None = None) -> "Selection":
+        """Copy the result's files and folders, or `only` some, and return the selection in its new place."""
+        for entry in self.folder.list():
+            if entry.name in only if only else not entry.name.startswith(("_", ".")):
+                own = self.folder / entry.name
+                for path in [f"{entry.name}/{part.name}" for part in own.list()] if entry.is_folder else [entry.name]:
+                    (folder / path).write((self.folder / path).read())
+        return replace(self, folder=folder)
+
+    def write(self, out: str | os.PathLike | Location, *, overwrite: bool = False) -> "Selection":
+        """Save the selection as a result folder that the commands read, and return the saved one."""
+        folder = out if isinstance(out, Location) else locate(os.fspath(out))
+        with publishing(folder, "select", overwrite=overwrite, inputs=[self.folder]) as draft:
+            self.copy_to(draft.folder)
+        return replace(self, folder=folder)
 
     @cached_property
     def ids(self) -> np.ndarray:

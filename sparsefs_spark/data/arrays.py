@@ -1,0 +1,57 @@
+"""Rows that arrive as arrays and not as text: what Parquet files, DataFrames and matrices have in common."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from sparsefs_spark.compiled import kernel
+from sparsefs_spark.data.arrow import to_numpy
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.screening import RawRows
+
+BATCH_ENTRIES = 1 << 17  # few enough to stay in the cache from one step to the next
+
+Fault = tuple[np.ndarray, str]
+"""Which rows are malformed, as a mask, and why."""
+
+
+def label_codes(labels: pa.Array) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return each row's position among the labels' spellings, and those. A null gets any position."""
+    if pa.types.is_dictionary(labels.type):
+        labels = labels.dictionary_decode()  # the stored dictionary may be far longer than the batch
+    encoded = (labels.cast(pa.int8()) if pa.types.is_boolean(labels.type) else labels).dictionary_encode()
+    return to_numpy(encoded.indices), tuple(map(str, encoded.dictionary.to_pylist()))
+
+
+def rows_with(indptr: np.ndarray, is_marked: np.ndarray) -> np.ndarray:
+    """Which rows have a marked entry."""
+    return np.diff(np.append(0, np.cumsum(is_marked))[indptr]) > 0
+
+
+def raw_rows(batch: Batch, width: int | None, faults: Iterable[Fault] = ()) -> RawRows:
+    """Mark the rows that have a fault, or an id that is no column."""
+    faults = [(mask, cause) for mask, cause in faults if mask.any()]
+    if width is not None and len(batch.ids) and batch.ids.max() >= width:
+        faults.append((rows_with(batch.indptr, batch.ids >= width), f"an index is outside the {width:,} columns"))
+    if faults:
+        labels = np.where(np.logical_or.reduce([mask for mask, _ in faults]), np.int32(-1), batch.labels)
+        batch = Batch(batch.indptr, batch.ids, batch.values, labels, batch.label_names or ("0",), batch.weights)
+
+    def explain(row: int) -> str:
+        return next((cause for mask, cause in faults if mask[row]), "")
+
+    return RawRows(batch, np.arange(len(batch)), len(batch), _ids_ascend(batch.indptr, batch.ids), explain)
+
+
+@kernel
+def _ids_ascend(indptr: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether ids fall only where a row starts. Two flat loops spare the mispredicted end of every row."""
+    falls, later = 0, ids[1:]
+    for entry in range(len(later)):
+        falls += later[entry] <= ids[entry]
+    for row in range(len(indptr) - 1):
+        start = indptr[row]
+        if 0 < start < indptr[row + 1]:
+            falls -= ids[start] <= ids[start - 1]
+    return falls == 0

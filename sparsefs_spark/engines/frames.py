@@ -1,0 +1,117 @@
+"""Spark DataFrames as rows. Each partition is a split, and reaches its task as Arrow batches."""
+
+import functools
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+from pyspark import RDD, TaskContext
+from pyspark.sql import Column, DataFrame, Row, SparkSession
+from pyspark.sql.functions import col, unwrap_udt
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import UserDefinedType
+
+from sparsefs_spark.data.columns import Columns, attribute_names, find_columns, vector_size
+from sparsefs_spark.data.rows import Reader, Rows
+from sparsefs_spark.data.screening import RawRows
+from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.settings import Reading
+
+ORIGIN = "the DataFrame"
+ROWS_A_MESSAGE = 100_000
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A split of a DataFrame. Only its task has the `batches`."""
+
+    number: int
+    columns: Columns
+    batches: Iterable[pa.RecordBatch] = ()
+    size = cost = 0
+
+    @property
+    def origin(self) -> str:
+        return f"partition {self.number} of {ORIGIN}"
+
+    def place(self, line: int) -> str:
+        return f"row {line + 1} in {self.origin}"
+
+    def read(self, reading: Reading, tick: Callable[[int], None]) -> Iterator[RawRows]:
+        return (self.columns.decode(records) for records in self.batches if len(records))
+
+
+def frame_rows(frame: DataFrame, reading: Reading) -> tuple[Rows, Columns, dict[int, str]]:
+    """Return the rows, their columns, and the feature names in the vector column's metadata."""
+    plain, columns = _describe(frame, reading)
+    splits = [Partition(0, columns)]
+
+    def feed(task: Callable[[Iterable], Iterable]) -> RDD:
+        pairs = plain.mapInArrow(functools.partial(_run, task, columns), "pair binary").rdd
+        # Asking for the number of partitions any earlier would run the DataFrame's shuffles twice.
+        splits.extend(Partition(number, columns) for number in range(len(splits), pairs.getNumPartitions()))
+        return pairs.map(lambda row: pickle.loads(row[0]))
+
+    return (
+        Rows(splits, Reader(reading), feed=feed),
+        columns,
+        attribute_names(frame.schema[columns.features[0]].metadata),
+    )
+
+
+def with_width(frame: DataFrame, reading: Reading) -> tuple[DataFrame, int]:
+    """Return the size of the vectors, and the frame with that in its metadata so that it is looked up only once."""
+    name, width = reading.features_column, _describe(frame, reading)[1].width
+    if width is None:
+        raise InputError(f"the column {quoted(name)} must hold vectors; for ids, use sparsefs_spark.select")
+    metadata = frame.schema[name].metadata
+    metadata = metadata | {"ml_attr": metadata.get("ml_attr", {}) | {"num_attrs": width}}
+    return frame.withColumn(name, _named(name).alias(name, metadata=metadata)), width
+
+
+def _describe(frame: DataFrame, reading: Reading) -> tuple[DataFrame, Columns]:
+    """Return the columns that are read, with vectors as structs, and their description."""
+    if frame.isStreaming:
+        raise InputError("a streaming DataFrame has no end to count to; use foreachBatch")
+    columns = find_columns(reading, frame.columns, ORIGIN)
+    is_wrapped = {field.name: isinstance(field.dataType, UserDefinedType) for field in frame.schema}
+    plain = frame.select(
+        [unwrap_udt(_named(name)).alias(name) if is_wrapped[name] else _named(name) for name in columns.names]
+    )
+    if not columns.hold_vectors(to_arrow_schema(plain.schema), ORIGIN):
+        return plain, columns
+    vectors = _named(columns.features[0])
+    width = stated_width(frame, columns.features[0])
+    if width is None and (first := plain.select(vectors).where(vectors.isNotNull()).head()):
+        width = vector_size(first[0].asDict() if isinstance(first[0], Row) else first[0])
+    return plain, replace(columns, width=width or 0)
+
+
+def stated_width(frame: DataFrame, name: str) -> int | None:
+    """The size of a column's vectors, if its metadata has it."""
+    return frame.schema[name].metadata.get("ml_attr", {}).get("num_attrs")
+
+
+def _named(name: str) -> Column:
+    """The column with exactly this name, dots and all."""
+    return col("`" + name.replace("`", "``") + "`")
+
+
+def _run(task: Callable, columns: Columns, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    context = TaskContext.get()
+    assert context is not None
+    number = context.partitionId()
+    for pair in task([(number, Partition(number, columns, batches))]):
+        yield pa.record_batch({"pair": pa.array([pickle.dumps(pair, 5)], pa.binary())})
+
+
+def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
+    """Hand a table to Spark in Arrow's format, whatever the session's Arrow settings are."""
+    schema = table.schema
+    messages = [(bytearray(batch.serialize()),) for batch in table.combine_chunks().to_batches(ROWS_A_MESSAGE)]
+
+    def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.ipc.read_record_batch(own.as_buffer(), schema) for batch in batches for own in batch.column(0))
+
+    return spark.createDataFrame(messages, "message binary").mapInArrow(decode, from_arrow_schema(schema))

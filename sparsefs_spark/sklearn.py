@@ -1,0 +1,211 @@
+"""The selector and the six criteria for scikit-learn. Features are column positions from 0."""
+
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils import Tags, assert_all_finite, column_or_1d
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("sparsefs_spark.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`") from error
+
+from sparsefs_spark import api, estimating
+from sparsefs_spark.data.matrices import Matrix
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.job import Path
+from sparsefs_spark.selection.crossing import shift_to
+from sparsefs_spark.selection.ranking import standing
+from sparsefs_spark.selection.result import Selection
+from sparsefs_spark.settings import Settings
+
+__all__ = ["SparseSelector", "anova", "bayes_error", "chi_square", "fisher", "kl_divergence", "mutual_info"]
+
+
+class SparseSelector(SelectorMixin, BaseEstimator):
+    """Select the features of a sparse or dense matrix that tell its classes apart.
+
+    Parameters
+    ----------
+    top : int, float or str, optional
+        A count (500), a share of the features that have a non-zero (0.1 or "10%"), or "auto". Without any cut, 10%.
+    by : str, optional
+        The ranking: one of the six criteria or "consensus". By default "mutual_info".
+    threshold, fpr, fdr, fwe : float, optional
+        Cut at a score, or by the G-test's p-values. A feature must pass every cut that is given.
+    method, measure : str, optional
+        Run a subset search in place of cutting a ranking.
+    formulas, zero_share, bandwidth, positive, min_rows, keep, exclude, seed, threads
+        As for `sparsefs_spark.select`.
+
+    Attributes
+    ----------
+    scores_ : array, shape (n_features,)
+        By the ranking, higher being better: for "bayes_error" 0.5 less the error, and for "consensus" the mean rank
+        counted from the bottom. A column of zeros scores 0.
+    pvalues_ : array, shape (n_features,), or None if rows have weights
+    support_ : bool array, shape (n_features,)
+    selection_ : Selection
+        The features from best to worst, and all six scores.
+
+    Examples
+    --------
+    >>> X = [[0, 1, 0], [0, 1, 1], [3, 1, 0], [4, 1, 1]]
+    >>> SparseSelector(top=1).fit(X, [0, 0, 1, 1]).get_support(indices=True)
+    array([0])
+    """
+
+    n_features_in_: int
+
+    def __init__(
+        self,
+        top: int | float | str | None = Settings.top,
+        *,
+        by: str | None = Settings.by,
+        threshold: float | None = Settings.threshold,
+        fpr: float | None = Settings.fpr,
+        fdr: float | None = Settings.fdr,
+        fwe: float | None = Settings.fwe,
+        method: str | None = None,
+        measure: str | None = None,
+        formulas: str = Settings.formulas,
+        zero_share: float = Settings.zero_share,
+        bandwidth: float = Settings.bandwidth,
+        positive: Any = Settings.positive,
+        min_rows: int = Settings.min_rows,
+        keep: Any = Settings.keep,
+        exclude: Any = Settings.exclude,
+        seed: int = Settings.seed,
+        threads: int | None = Settings.threads,
+    ) -> None:
+        self.top, self.by, self.threshold, self.fpr, self.fdr, self.fwe = top, by, threshold, fpr, fdr, fwe
+        self.method, self.measure = method, measure
+        self.formulas, self.zero_share, self.bandwidth, self.positive = formulas, zero_share, bandwidth, positive
+        self.min_rows, self.keep, self.exclude, self.seed, self.threads = min_rows, keep, exclude, seed, threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Count and score the rows. A weight of 3 counts as three rows."""
+        for name in ("support_", "_counts"):
+            vars(self).pop(name, None)
+        matrix, y = self._checked(X, y, reset=True, least_rows=2)
+        try:
+            selection = estimating.fit(matrix, self.get_params(), labels=y, weights=sample_weight)
+        except InputError:
+            assert_all_finite(matrix.values, input_name="X")  # scikit-learn's own message, at no cost to good data
+            raise
+        return self._adopt(selection)
+
+    @available_if(lambda self: not estimating.needs_rows(self.get_params()))
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows to those seen so far. The selector is fitted once they hold two classes and a non-zero."""
+        earlier = [self._counts] if hasattr(self, "_counts") else []
+        matrix, y = self._checked(X, y, reset=not earlier, least_rows=1)
+        counts = api.count(
+            matrix, *earlier, out=None, labels=y, weights=sample_weight, threads=self.threads, quiet=True
+        )
+        labels, positive = counts.totals.rows, Settings(positive=self.positive).positive
+        if len(labels) > 1 and counts.features and (positive is None or positive in labels):
+            scoring = {name: getattr(self, name) for name in (*estimating.SCORING, "threads")}
+            scored = estimating.fit(counts, scoring, top=0)
+            self._adopt(estimating.cut_again(scored, dict(enumerate(matrix.names)), self.get_params(), None))
+        else:
+            self._counts = counts
+        return self
+
+    @classmethod
+    def from_selection(
+        cls, result: Path | Selection, *, n_features: int | None = None, first_id: int | None = None
+    ) -> Self:
+        """Return a fitted selector for a saved selection.
+
+        One that was made from libsvm files needs the matrix's `n_features`, and `first_id`: the id of its column 0.
+        """
+        selection = estimating.opened(result)
+        shift_to(selection, positional=True, first_id=first_id)
+        if (width := selection.width if n_features is None else n_features) is None:
+            raise InputError("the selection has ids and no width; give the matrix's n_features")
+        selector = cls(**{name: selection.settings[name] for name in ("top", "by", *estimating.SCORING)})
+        selector.n_features_in_ = width
+        return selector._adopt(selection, first_id)
+
+    def _checked(self, X: Any, y: Any, *, reset: bool, least_rows: int) -> tuple[Matrix, np.ndarray]:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=least_rows
+        )
+        return Matrix(X, list(getattr(self, "feature_names_in_", ()))), column_or_1d(y, warn=True)
+
+    def _adopt(self, selection: Selection, first_id: int | None = None) -> Self:
+        scores, by, width = selection.score_columns, selection.settings["by"], self.n_features_in_
+        chosen = estimating.columns_of(selection, first_id, width)
+        columns = scores.features + np.uint64(shift_to(selection, positional=True, first_id=first_id) % 2**64)
+        inside = columns < width
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            whole = np.zeros(width)
+            whole[columns[inside]] = values[inside]
+            return whole
+
+        if by == "consensus":
+            self.scores_ = spread(len(scores) + 1 - standing(scores, by) / 12)
+        else:
+            self.scores_ = spread(0.5 - scores.column(by) if by == "bayes_error" else scores.column(by))
+        self.pvalues_ = None if selection.table.origin.weighted else np.exp(spread(scores.column("log_p")))
+        self.support_ = np.zeros(width, bool)
+        self.support_[chosen] = True
+        self.selection_, self._counts = selection, selection.table
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _scores(by: str, X: Any, y: Any, sample_weight: Any, settings: dict[str, Any]) -> np.ndarray:
+    return SparseSelector(0, by=by, **settings).fit(X, y, sample_weight).scores_
+
+
+def anova(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """The standardised difference of the class means. Like the next five, a `score_func` for `SelectKBest`.
+
+    `settings` are `formulas`, `zero_share`, `bandwidth` and `positive`.
+    """
+    return _scores("anova", X, y, sample_weight, settings)
+
+
+def fisher(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """The sum of squares between the classes over that within them."""
+    return _scores("fisher", X, y, sample_weight, settings)
+
+
+def mutual_info(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """The mutual information of value and class, in nats."""
+    return _scores("mutual_info", X, y, sample_weight, settings)
+
+
+def kl_divergence(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """The divergence of the positive class's values from the others'."""
+    return _scores("kl_divergence", X, y, sample_weight, settings)
+
+
+def bayes_error(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """0.5 less the error of the best threshold, so that higher is better."""
+    return _scores("bayes_error", X, y, sample_weight, settings)
+
+
+def chi_square(X: Any, y: Any, *, sample_weight: Any = None, **settings: Any) -> np.ndarray:
+    """The chi-square statistic of the value buckets, over its degrees of freedom."""
+    return _scores("chi_square", X, y, sample_weight, settings)
