@@ -1,5 +1,7 @@
 """Seeded data of the paper's shape: a few skewed counts a row, rare positives, and planted informative features."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,10 +10,12 @@ import numpy as np
 from sparsefs_spark.data.batch import GOLDEN, Batch
 from sparsefs_spark.data.libsvm_writer import render, text_sink
 from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError
 from sparsefs_spark.settings import Generating
 
 ENTRIES_A_BATCH = 1 << 17
 BATCHES_A_PART = 64
+PLANTED_AMONG = 100_000
 SKEW = 10  # a feature's popularity is 1 / (its rank + SKEW), which is Zipf's law with a flattened head
 
 
@@ -21,10 +25,17 @@ class World:
 
     settings: Generating
     seed: int
-    ids: np.ndarray
+    stride: int
     planted: np.ndarray
     favours: np.ndarray
     lifts: np.ndarray
+
+    def ids(self, ranks: np.ndarray) -> np.ndarray:
+        """The id of the feature at each rank of popularity. Both steps are one to one."""
+        ids = (ranks * self.stride % self.settings.features + 1).astype(np.uint64)
+        if self.settings.hashed_ids:
+            ids = (ids * GOLDEN ^ (ids * GOLDEN >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+        return ids
 
     @property
     def batch_rows(self) -> int:
@@ -36,15 +47,15 @@ class World:
 
 
 def make_world(settings: Generating, seed: int) -> World:
+    if settings.features > 2**31:
+        raise InputError("--features must be at most 2^31; add --hashed-ids for ids of 64 bits")
     random, count = np.random.default_rng(seed), min(settings.informative, settings.features // 2)
-    ids = random.permutation(settings.features).astype(np.uint64) + np.uint64(1)
-    if settings.hashed_ids:
-        ids = (ids * GOLDEN ^ (ids * GOLDEN >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)  # one to one
-    # Planted features come from all levels of popularity, the rare ones less often.
-    chances = (np.arange(settings.features) + SKEW) ** -0.5
-    planted = random.choice(settings.features, count, replace=False, p=chances / chances.sum())
+    # Planted features come from all levels of popularity among the first PLANTED_AMONG, the rare ones less often.
+    chances = (np.arange(min(settings.features, max(PLANTED_AMONG, 2 * count))) + SKEW) ** -0.5
+    planted = random.choice(len(chances), count, replace=False, p=chances / chances.sum())
+    stride = next(n for n in itertools.count(int(settings.features * 0.618)) if math.gcd(n, settings.features) == 1)
     favours = 1 + np.arange(count) % (settings.classes - 1)
-    return World(settings, seed, ids, planted, favours, np.exp(random.uniform(np.log(2), np.log(30), count)))
+    return World(settings, seed, stride, planted, favours, np.exp(random.uniform(np.log(2), np.log(30), count)))
 
 
 def batches(world: World, part: int) -> Iterator[Batch]:
@@ -62,7 +73,7 @@ def batches(world: World, part: int) -> Iterator[Batch]:
         ranks = np.minimum(SKEW * np.expm1(random.random(lengths.sum()) * span), settings.features - 1).astype(np.int64)
         indptr, ranks = _with_planted(lengths, ranks, labels, world, extra, random)
         values = np.floor(1 / (1 - random.random(len(ranks))) ** 0.5)  # 1 three times in four, with a long tail
-        batch = Batch(indptr, world.ids[ranks], values, labels, names).with_repeats_summed().with_ids_ascending()
+        batch = Batch(indptr, world.ids(ranks), values, labels, names).with_repeats_summed().with_ids_ascending()
         yield replace(batch, values=random.lognormal(size=len(batch.ids))) if settings.real_values else batch
 
 
