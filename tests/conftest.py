@@ -11,10 +11,12 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames or (getattr(item, "callspec", None) and "spark" in item.callspec.id.split("-")):
             item.add_marker(pytest.mark.spark)
+            item.add_marker(pytest.mark.xdist_group("spark"))
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,71 @@
+"""The Spark estimator, Parquet input and the scikit-learn selector, in one process with Spark already started."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from harness import ENVIRONMENT, arguments, generated, header, line
+from peers import spark_selector
+from pyspark.sql import SparkSession
+from scipy import sparse
+from sklearn.feature_selection import f_classif
+
+import sparsefs_spark
+from sparsefs_spark.ml import SparseFeatureSelector
+from sparsefs_spark.sklearn import SparseSelector
+
+
+def as_parquet(data: Path) -> Path:
+    """The same rows as Spark vectors."""
+    folder = data.with_name(data.name + "_parquet")
+    if not (folder / "_SUCCESS").exists():
+        sparsefs_spark.apply(sparsefs_spark.select(data, top="100%"), data, out=folder, format="parquet", renumber=True)
+    return folder
+
+
+def as_matrix(folder: Path) -> tuple[sparse.csr_matrix, np.ndarray]:
+    table = pq.read_table(folder)
+    vectors = table["features"].combine_chunks()
+    indices, values = vectors.field("indices"), vectors.field("values")
+    arrays = (np.array(array) for array in (values.values, indices.values, indices.offsets))
+    return sparse.csr_matrix(tuple(arrays)), table["label"].to_numpy()
+
+
+def seconds(call: Callable[[], object], repeat: int = 3) -> float:
+    times = []
+    for _ in range(repeat):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def compare(title: str, peer: float, call: Callable[[], object]) -> None:
+    own = seconds(call)
+    line(title, f"{own:.2f}", f"{peer:.2f}", f"{peer / own:.1f}× as fast")
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--rows", type=int, default=20_000_000)
+    options = parser.parse_args()
+    os.environ.update(ENVIRONMENT)
+    vectors = as_parquet(generated(options.folder, options.rows))
+    header("call", "seconds", "peer's seconds", "")
+    x, y = as_matrix(vectors)
+    compare(
+        "`SparseSelector.fit` against `f_classif`", seconds(lambda: f_classif(x, y)), lambda: SparseSelector().fit(x, y)
+    )
+    del x, y
+    builder = SparkSession.builder.master("local[*]").config("spark.driver.memory", "2g")
+    with builder.config("spark.ui.showConsoleProgress", "false").getOrCreate() as spark:
+        frame = spark.read.parquet(str(vectors))
+        spark_selector().fit(frame.limit(100_000))  # warms the JVM
+        selector = seconds(lambda: spark_selector().fit(frame), repeat=1)
+        ours = SparseFeatureSelector(outputCol="selected", selectionMode="percentile")
+        compare("`SparseFeatureSelector.fit` against Spark's selector", selector, lambda: ours.fit(frame))
+        compare("`select` of the Parquet path, on Spark", selector, lambda: sparsefs_spark.select(vectors, spark=spark))
