@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["apply", "count", "distributions", "evaluate", "generate", "select", "show"]
+__all__ = ["apply", "count", "distributions", "evaluate", "generate", "search", "select", "show", "weigh"]
 
 if TYPE_CHECKING:
-    from sparsefs_spark.api import apply, count, distributions, evaluate, generate, select, show
+    from sparsefs_spark.api import apply, count, distributions, evaluate, generate, search, select, show, weigh
 
 
 def __getattr__(name: str) -> Any:

@@ -90,6 +90,42 @@ def evaluate(*inputs: Any, out: Path | None = None, **settings: Any) -> Evaluati
         return replace(evaluation, folder=job.out)
 
 
+def search(*inputs: Any, out: Path | None = None, estimator: Any = None, **settings: Any) -> Selection:
+    """Choose features that are good together, and validate them on rows that the search never saw.
+
+    The steps, the redundant candidates and the validation are in the result's `details["search"]`.
+
+    Parameters
+    ----------
+    *inputs : paths, a Spark DataFrame or a matrix
+    out : path, optional
+        The folder to write. An interrupted search with the same `out`, rows and settings goes on where it was.
+    estimator : scikit-learn classifier, optional
+        Judges the subsets by its cross-validated error, in place of the built-in Naive Bayes.
+    """
+    from sparsefs_spark.search.checkpoint import Checkpoint
+    from sparsefs_spark.search.searching import search_into
+
+    with start("search", inputs, out, settings) as job:
+        with Checkpoint(job.out) as checkpoint, job.publishing() as draft:
+            selection = search_into(job, draft.folder, _previous(job), checkpoint, estimator)
+            if out is not None:
+                write_report(selection)
+        return replace(selection, folder=job.out)
+
+
+def weigh(*inputs: Any, out: Path | None = None, **settings: Any) -> Selection:
+    """Weigh each feature from 0 to 1, in `weights.csv`, and select those above 0. `apply` multiplies by them."""
+    from sparsefs_spark.search.weighing import weigh_into
+
+    with start("weigh", inputs, out, settings) as job:
+        with job.publishing() as draft:
+            selection = weigh_into(job, draft.folder, _previous(job))
+            if out is not None:
+                write_report(selection)
+        return replace(selection, folder=job.out)
+
+
 def apply(result: Path | Selection, *inputs: Any, out: Path, **settings: Any) -> applying.Applied:
     """Write the inputs with only the selected features or, for a result of `weigh`, with weighted values."""
     with start("apply", inputs, out, settings) as job:
@@ -134,7 +170,7 @@ def generate(*, out: Path, **settings: Any) -> list[int]:
         with progress("generating", world.parts, unit="part", quiet=job.settings.quiet) as bar:
             for _ in in_order(calls, thread_count(job.settings)):
                 bar.update()
-        planted = world.ids[world.planted]
+        planted = world.ids(world.planted)
         write_csv(draft.folder / "_planted.csv", {"feature": planted, "class": world.favours, "lift": world.lifts})
         draft.facts.update(job.settings.recorded(Generating), seed=job.settings.seed, planted=planted.tolist())
         return planted.tolist()

@@ -16,6 +16,13 @@ from sparsefs_spark.errors import InputError, quoted, scrub
 
 CRITERIA = ("anova", "fisher", "mutual_info", "kl_divergence", "bayes_error", "chi_square")
 RANKINGS = (*CRITERIA, "consensus")
+SEARCHES = (
+    *("forward", "backward", "floating-forward", "floating-backward", "mrmr", "jmi", "cmim", "exhaustive"),
+    *("branch-and-bound", "approximate-branch-and-bound", "focus", "las-vegas", "relief", "decision-tree", "mdl"),
+    "poe-acc",
+)
+MEASURES = ("distance", "information", "dependency", "consistency", "error")
+WEIGHTINGS = ("predictions", "neighbours", "class-probabilities")
 CODECS = {"gzip": ".gz", "bz2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 
 Part = TypeVar("Part", bound="Group")
@@ -78,6 +85,10 @@ def text(value: Any) -> str:
 def texts(value: Any) -> tuple[str, ...]:
     values = [value] if isinstance(value, str | os.PathLike) or not isinstance(value, Iterable) else value
     return tuple(str(item) if isinstance(item, numbers.Integral) else text(item) for item in values)
+
+
+def keyword(value: Any) -> str:
+    return text(value).strip().lower().replace("_", "-")
 
 
 def label(value: Any) -> str:
@@ -191,6 +202,36 @@ class Testing(Group):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Searching(Group):
+    """`top` and `method` are also settings of other groups. They are parsed alike, and explained for each command."""
+
+    top: int | str | None = setting(None, size, "K", "How many features: 200 or 2%. Without it the method decides.")
+    method: str | None = setting(None, keyword, "NAME", f"One of: {', '.join(SEARCHES)}. [default: forward]")
+    measure: str | None = choice(None, MEASURES, "What makes a subset good; each method has its own default.")
+    tolerance: float | None = setting(None, real(), "X", "Stop when a feature gains no more than X.")
+    time_limit: float | None = setting(None, real(), "SECONDS", "Stop searching then, with the best subset so far.")
+    group: tuple[str, ...] = setting((), texts, "IDS", "Features to take together or not at all. Repeat it for more.")
+    groups: str | None = setting(None, text, "FILE", "Such groups, one a line.")
+    bins: int = setting(4, whole(1), "N", "The levels of a feature's non-zero values, for measures that count them.")
+    relevance: bool = switch("Label the candidates strongly relevant, weakly relevant or irrelevant.")
+    all_rows: bool = switch("Hold no rows out: search all of them, and skip validation.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weighing(Group):
+    method: str | None = setting(None, keyword, "NAME", f"Required. One of: {', '.join(WEIGHTINGS)}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gathering(Group):
+    candidates: int | None = setting(None, whole(1), "N", "Shortlist N features; each method has its own default.")
+    by: str | None = choice(None, RANKINGS, "The ranking that makes the shortlist; mutual_info by default.")
+    unbalanced: bool = switch("Let classes count by their rows, not equally.")
+    sample_rows: int = setting(1_000_000, whole(1), "N", "Gather about N rows at most; past that, sample.")
+    memory: int = setting(256, whole(1), "MIB", "Gather about this many MiB of rows at most; past that, sample.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Judging(Group):
     selection: str | None = setting(None, text, "RESULT", "Judge this saved selection too.")
 
@@ -236,7 +277,21 @@ class Running(Group):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    Reading, Formulas, Eligibility, Cut, Comparing, Testing, Judging, Crossing, Applying, Exporting, Generating, Running
+    Reading,
+    Formulas,
+    Eligibility,
+    Cut,
+    Comparing,
+    Testing,
+    Judging,
+    Crossing,
+    Applying,
+    Exporting,
+    Generating,
+    Running,
+    Searching,
+    Weighing,
+    Gathering,
 ):
     """All of a job's settings."""
 
@@ -257,6 +312,8 @@ COMMANDS: dict[str, tuple[type[Group], ...]] = {
     "count": (Reading, Running),
     "apply": (Applying, Crossing, Reading, Running),
     "evaluate": (Testing, Judging, Crossing, Eligibility, Formulas, Reading, Running),
+    "search": (Searching, Gathering, Eligibility, Testing, Formulas, Comparing, Reading, Running),
+    "weigh": (Weighing, Gathering, Eligibility, Formulas, Comparing, Reading, Running),
     "show": (Running,),
     "distributions": (Exporting, Labelling, Running),
     "generate": (Generating, Running),

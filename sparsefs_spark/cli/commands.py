@@ -51,6 +51,32 @@ def evaluate(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
 
 
 @sparsefs.command()
+@options.inputs
+@options.out
+@options.settings_of("search")
+def search(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Choose features that are good together, not copies of the best one.
+
+    Rows that the search never saw score the subset beside the plain ranking. If a search is killed, run the same
+    command again to resume it.
+    """
+    with options.running("search", flags) as (settings, say):
+        selection = calls.search(*inputs, out=out, **settings)
+        say(lambda: summaries.of_selection(selection))
+
+
+@sparsefs.command()
+@options.inputs
+@options.out
+@options.settings_of("weigh")
+def weigh(inputs: tuple[str, ...], out: str, **flags: Any) -> None:
+    """Give each feature a weight from 0 to 1, for apply to multiply by."""
+    with options.running("weigh", flags) as (settings, say):
+        selection = calls.weigh(*inputs, out=out, **settings)
+        say(lambda: summaries.of_selection(selection))
+
+
+@sparsefs.command()
 @options.result
 @options.inputs
 @options.out

@@ -50,7 +50,7 @@ def of_table(table: "Table") -> str:
 
 
 def of_selection(selection: "Selection", lines: int = 10) -> str:
-    by = selection.details.get("search", {}).get("method") or selection.settings["by"]
+    by = selection.settings.get("method") or selection.settings["by"]
     parts = [
         of_rows(selection.table.totals, selection.positive),
         f"Selected {len(selection.features):,} of {selection.features_seen:,} features by {by}.",
@@ -60,12 +60,30 @@ def of_selection(selection: "Selection", lines: int = 10) -> str:
         header = ["rank", "id", *["name"] * any(line["name"] for line in best), "rows", "points_to", "lift", score]
         cells = [[str(line[name]) if name == "id" else line[name] for name in header] for line in best]
         parts += ["", columns(header, cells, left=["name"]), ""]
+    if search := selection.details.get("search"):
+        parts.append(_of_search(search))
+    if "weights" in selection.details:
+        parts.append("weights.csv has every feature's weight, which apply multiplies the values by.")
     if changes := selection.details.get("changes"):
         parts.append(_of_changes(changes))
     if auto := selection.details.get("auto"):
         parts.append(auto["reason"])
     parts += [f"Note: {shown(note)}" for note in selection.notes]
     return "\n".join([*parts, f"The result is in {shown(selection.folder)}."])
+
+
+def _of_search(search: dict[str, Any]) -> str:
+    proof = "proven optimal among them" if search["optimal"] else "not proven optimal"
+    lines = [
+        f"Searched {search['candidates']:,} candidates by {search['measure']} (stopped: {search['stopped']}). "
+        f"The subset is {proof}."
+    ]
+    if labels := search.get("relevance"):
+        lines.append(f"In relevance.csv: {', '.join(f'{count:,} {label}' for label, count in labels.items())}.")
+    if tested := search["validation"]:
+        lines.append(f"Naive Bayes on {tested['rows']:,} rows ({tested['positives']:,} positives) that it never saw:")
+        lines += [f"  {of_figures(line)}" for line in tested["lines"]]
+    return "\n".join(lines)
 
 
 def _of_changes(changes: dict[str, Any]) -> str:

@@ -67,7 +67,7 @@ class BayesLoss(Measure):
 
         random = np.random.default_rng(options.seed)
         judged, shares = draw(patterns.shares(options.balanced), MOST_JUDGED_PATTERNS, random)
-        shares = shares / shares.sum()
+        shares, self.sampled = shares / shares.sum(), len(patterns.weights) > MOST_JUDGED_PATTERNS
         matrix, classes = tokens[judged].tocsc(), classes[judged]
         priors = np.bincount(classes, shares, len(present))
         token = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))

@@ -25,6 +25,9 @@ class Measure(ABC):
     monotone = False
     """Whether adding a feature can never lower the value."""
 
+    sampled = False
+    """Whether the value is that of a sample of the patterns."""
+
     @abstractmethod
     def __init__(self, patterns: Patterns, options: SearchOptions) -> None: ...
 

@@ -3,28 +3,26 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.search import mdl, neighbours, poe_acc, tree
 from sparsefs_spark.search.bayes_loss import BayesLoss
-from sparsefs_spark.search.choice import Choice
+from sparsefs_spark.search.choice import Choice, check_request
 from sparsefs_spark.search.complete import approximate_branch_and_bound, branch_and_bound, exhaustive, focus
 from sparsefs_spark.search.correlation import Dependency, Distance, redundancies
 from sparsefs_spark.search.estimator_accuracy import EstimatorAccuracy
 from sparsefs_spark.search.las_vegas import las_vegas
-from sparsefs_spark.search.mdl import mdl
 from sparsefs_spark.search.measure import Measure
 from sparsefs_spark.search.options import Outcome, SearchOptions, Step
 from sparsefs_spark.search.pairwise import Cmim, Jmi, Mrmr
 from sparsefs_spark.search.partition import Consistency, Information
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.poe_acc import poe_acc
 from sparsefs_spark.search.relief import relief
-from sparsefs_spark.search.run import Ending, Run
+from sparsefs_spark.search.run import Ending, Run, distinct_columns
 from sparsefs_spark.search.sequential import backward, forward
-from sparsefs_spark.search.tree import decision_tree
 
 SELF_LIMIT = 40.0  # seconds, for a method that could otherwise run for years
 
@@ -60,10 +58,15 @@ class Strategy:
 
 @dataclass(frozen=True)
 class Selector:
-    """A method that is one function with a measure of its own, and takes no tolerance or time limit."""
+    """A method that is one function with a measure of its own, and takes no tolerance or time limit.
+
+    Past `most_patterns` or `most_non_zeros` it works on a sample.
+    """
 
     choose: Callable[..., Choice]
     shortlist: Shortlist
+    most_patterns: int
+    most_non_zeros: int
 
 
 MEASURES: dict[str, type[Measure]] = {
@@ -90,10 +93,10 @@ METHODS: dict[str, Strategy | Selector] = {
     "approximate-branch-and-bound": _whole(approximate_branch_and_bound, needs_size=True),
     "focus": _whole(focus, measure="consistency", needs_monotone=True),
     "las-vegas": _whole(las_vegas, measure="consistency", shortlist=Shortlist(24, 2, 2000)),
-    "relief": Selector(relief, Shortlist(500, 4, 20_000)),
-    "decision-tree": Selector(decision_tree, Shortlist(1000, 4, 20_000)),
-    "mdl": Selector(mdl, NARROW),
-    "poe-acc": Selector(poe_acc, Shortlist(1000, 4, 20_000)),
+    "relief": Selector(relief, Shortlist(500, 4, 20_000), neighbours.QUERY_LIMIT, neighbours.POOL_NON_ZEROS),
+    "decision-tree": Selector(tree.decision_tree, Shortlist(1000, 4, 20_000), tree.PATTERN_LIMIT, tree.NON_ZERO_LIMIT),
+    "mdl": Selector(mdl.mdl, NARROW, mdl.PATTERN_LIMIT, mdl.NON_ZERO_LIMIT),
+    "poe-acc": Selector(poe_acc.poe_acc, Shortlist(1000, 4, 20_000), poe_acc.PATTERN_LIMIT, poe_acc.NON_ZERO_LIMIT),
 }
 
 
@@ -109,6 +112,11 @@ def shortlist_size(options: SearchOptions, requested: int | None = None) -> int:
     if requested > shortlist.most:
         raise InputError(f"{options.method} takes at most {shortlist.most:,} candidates, not {requested:,}")
     return requested
+
+
+def can_resume(options: SearchOptions) -> bool:
+    method = _method(options)
+    return isinstance(method, Strategy) and method.stepwise
 
 
 def search(
@@ -144,6 +152,7 @@ def search(
     if isinstance(method, Selector):
         name, evaluated = options.method, 0
         ending, steps = _select(method, patterns, options)
+        sampled = len(patterns.weights) > method.most_patterns or patterns.matrix.nnz > method.most_non_zeros
         if on_step:
             for step in steps:
                 on_step(step)
@@ -153,13 +162,20 @@ def search(
         name, measure = _measure(method, options)
         run = Run(patterns, options, measure(patterns, options), deadline, on_step, resume)
         ending = method.search(run)
-        steps, evaluated = run.steps, run.evaluated
+        steps, evaluated, sampled = run.steps, run.evaluated, run.measure.sampled
     redundant = redundancies(patterns, ending.columns, options.balanced)
-    return Outcome(ending.columns, name, tuple(steps), ending.stopped, ending.optimal, evaluated, redundant)
+    optimal = ending.optimal and not sampled
+    return Outcome(ending.columns, name, tuple(steps), ending.stopped, optimal, evaluated, redundant, sampled)
 
 
 def _select(method: Selector, patterns: Patterns, options: SearchOptions) -> tuple[Ending, list[Step]]:
-    choice = method.choose(patterns, size=options.size, keep=options.keep, seed=options.seed, balanced=options.balanced)
+    """Run the method on the kept columns and those that are no exact copy of another."""
+    _, kept = check_request(patterns, options.size, options.keep)
+    offered = sorted(kept + distinct_columns(patterns, tuple(kept), sorted(set(range(patterns.width)) - set(kept))))
+    distinct = patterns if len(offered) == patterns.width else replace(patterns, matrix=patterns.matrix[:, offered])
+    keep = [offered.index(column) for column in kept]
+    choice = method.choose(distinct, size=options.size, keep=keep, seed=options.seed, balanced=options.balanced)
+    choice = replace(choice, columns=tuple(offered[column] for column in choice.columns))
     steps = [
         Step("keep" if column in options.keep else "add", (column,), gain, value)
         for column, gain, value in zip(choice.columns, choice.gains, accumulate(choice.gains), strict=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.settings import Searching
 
 Columns = tuple[int, ...]
 Stop = Literal["size", "tolerance", "time limit", "no candidates left", "finished"]
@@ -48,7 +49,7 @@ class SearchOptions:
     keep: Columns = ()
     groups: tuple[Columns, ...] = ()
     balanced: bool = True
-    bins: int = 4
+    bins: int = Searching.bins
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -96,6 +97,8 @@ class Outcome:
         The subsets whose measure was computed, not counting those of resumed steps.
     redundant : tuple of Redundancy
         One for each dropped candidate, unless nothing was chosen.
+    sampled : bool
+        Whether the method judged by a sample of the patterns, to bound its time.
     """
 
     columns: Columns
@@ -105,3 +108,4 @@ class Outcome:
     optimal: bool
     evaluated: int
     redundant: tuple[Redundancy, ...]
+    sampled: bool

@@ -157,11 +157,11 @@ def _units(patterns: Patterns, options: SearchOptions) -> tuple[Columns, list[Co
     group_of = {column: group for group in groups for column in group}
     _, wanted = check_request(patterns, None, options.keep)
     kept = tuple(dict.fromkeys(member for column in wanted for member in group_of.get(column, (column,))))
-    lone = _distinct(patterns, kept, sorted(set(range(patterns.width)) - set(grouped) - set(kept)))
+    lone = distinct_columns(patterns, kept, sorted(set(range(patterns.width)) - set(grouped) - set(kept)))
     return kept, sorted([(column,) for column in lone] + [group for group in groups if group[0] not in kept])
 
 
-def _distinct(patterns: Patterns, kept: Columns, columns: list[int]) -> list[int]:
+def distinct_columns(patterns: Patterns, kept: Columns, columns: list[int]) -> list[int]:
     """The columns that equal neither a kept column nor an earlier one."""
     fingerprints = np.random.default_rng(0).random(patterns.matrix.shape[0]) @ patterns.by_column
     seen: dict[float, list[int]] = {}

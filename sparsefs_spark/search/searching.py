@@ -1,0 +1,132 @@
+"""`search`: score, shortlist, gather, search, validate, and save an ordinary selection."""
+
+from dataclasses import replace
+from typing import Any
+
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.evaluation.evaluating import TRAINING
+from sparsefs_spark.job import Job
+from sparsefs_spark.progress import progress
+from sparsefs_spark.search.checkpoint import Checkpoint
+from sparsefs_spark.search.findings import Findings
+from sparsefs_spark.search.gather import gather
+from sparsefs_spark.search.methods import can_resume, search, shortlist_size
+from sparsefs_spark.search.options import Outcome, SearchOptions, Step
+from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.search.shortlist import read_groups, shortlist
+from sparsefs_spark.search.validation import label_relevance, set_aside, validate
+from sparsefs_spark.selection.cuts import DEFAULT_BY, Choice
+from sparsefs_spark.selection.eligibility import read_rules
+from sparsefs_spark.selection.result import Selection
+from sparsefs_spark.selection.selecting import count_and_score, write_selection
+from sparsefs_spark.settings import Gathering, Searching, Settings, Testing, count_of
+
+
+def search_into(
+    job: Job, folder: Location, previous: Selection | None, checkpoint: Checkpoint, estimator: Any
+) -> Selection:
+    """The saved counts and scores are those of all rows, whichever of them the search saw."""
+    settings, by = job.settings, job.settings.by or DEFAULT_BY
+    _require_consistent(settings, estimator)
+    data, test = job.data(), job.test_data()
+    data.only_rows("search")
+    rules = read_rules(settings, job.engine.locate, data.names)
+    groups = read_groups(settings, rules, job.engine.locate)
+
+    whole = count_and_score(job.engine, data, folder, settings)
+    training = set_aside(job, data, test, whole)
+    options = _options(settings, estimator, len(whole.scores))
+    count = shortlist_size(options, settings.candidates)
+    candidates = shortlist(whole.scores, training.scored.scores, by, rules, count, groups)
+    ids, options = candidates.ids, replace(options, keep=candidates.keep, groups=candidates.groups)
+    totals = training.scored.table.totals
+    gathered = gather(job.engine, training.rows, totals, training.scored, ids, settings, settings.seed)
+    patterns = gathered.evidence(options.balanced)
+    outcome, notes = _run(patterns, options, checkpoint, quiet=settings.quiet)
+
+    chosen = ids[list(outcome.columns)]
+    labels = label_relevance(job, training, patterns, ids, outcome.columns) if settings.relevance else {}
+    findings = Findings(outcome, ids, rules.names, labels)
+    findings.write_tables(folder)
+    details = {
+        "method": options.method,
+        "optimal": bool(outcome.optimal) and not gathered.sampled,
+        "sampled": gathered.sampled or outcome.sampled,
+        **findings.details(),
+        "validation": validate(job, training, rules, {"search": chosen, by: ids[: len(chosen)]}),
+    }
+    folder.storage.delete((folder / TRAINING).path)
+    notes = [*training.notes, *gathered.notes, *notes, *_outcome_notes(outcome, options, len(ids))]
+    if settings.relevance and not labels:
+        notes.append("With no rows held out, relevance could not be labelled.")
+    used = replace(settings, top=settings.top or "auto", method=options.method)
+    return write_selection(
+        whole,
+        Choice(chosen, notes),
+        rules.names,
+        used,
+        previous=previous,
+        details={"search": details},
+        groups=(Searching, Gathering, Testing),
+    )
+
+
+def _options(settings: Settings, estimator: Any, features: int) -> SearchOptions:
+    return SearchOptions(
+        size=None if settings.top is None or settings.top == "auto" else count_of(settings.top, features),
+        method=settings.method or SearchOptions.method,
+        measure=settings.measure,
+        estimator=estimator,
+        tolerance=settings.tolerance,
+        time_limit=settings.time_limit,
+        balanced=not settings.unbalanced,
+        bins=settings.bins,
+        seed=settings.seed,
+    )
+
+
+def _require_consistent(settings: Settings, estimator: Any) -> None:
+    """Refuse what can be refused before a row is read."""
+    options = replace(_options(settings, estimator, 1), groups=((),) * bool(settings.group or settings.groups))
+    shortlist_size(options, settings.candidates)
+    if settings.all_rows and settings.test:
+        raise InputError("--all-rows skips validation, and with --test the search sees all rows anyway; give one")
+    if settings.all_rows and settings.relevance:
+        raise InputError("--relevance is judged on rows that the search never saw, so it cannot go with --all-rows")
+
+
+def _run(
+    patterns: Patterns, options: SearchOptions, checkpoint: Checkpoint, *, quiet: bool
+) -> tuple[Outcome, list[str]]:
+    resumes = can_resume(options)
+    saved, notes = checkpoint.resume(patterns, options) if resumes else ([], [])
+    advance = "remove" if options.method.endswith("backward") else "add"
+    total = options.size and (max(0, patterns.width - options.size) if advance == "remove" else options.size)
+
+    def distance(step: Step) -> int:
+        return len(step.columns) * (1 if step.action in (advance, "keep") else -1)
+
+    with progress("searching", total, unit="feature", quiet=quiet) as bar:
+
+        def on_step(step: Step) -> None:
+            if resumes:
+                checkpoint.add(step)
+            bar.set_postfix_str(f"value {step.value:.4g}", refresh=False)
+            bar.update(distance(step))
+
+        bar.update(sum(map(distance, saved)))
+        return search(patterns, options, on_step=on_step, resume=saved), notes
+
+
+def _outcome_notes(outcome: Outcome, options: SearchOptions, candidates: int) -> list[str]:
+    notes, chosen = [], len(outcome.columns)
+    if outcome.sampled:
+        notes.append(f"To bound its time, {options.method} judged the candidates on a sample of the gathered rows.")
+    if outcome.stopped == "time limit":
+        notes.append("The time ran out, so this is the best subset found until then. See --time-limit.")
+    if not chosen:
+        notes.append(f"{options.method} selected none of the {candidates:,} candidates. Try another --method.")
+    elif options.size and chosen < options.size:
+        notes.append(f"The search ended with {chosen:,} of the {options.size:,} features asked for.")
+    return notes

@@ -1,0 +1,83 @@
+"""The rows that a search may see, and what the others say about its answer."""
+
+import contextlib
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.rows import Rows
+from sparsefs_spark.data.sources import Data
+from sparsefs_spark.errors import InputError
+from sparsefs_spark.evaluation.evaluating import TRAINING
+from sparsefs_spark.evaluation.experiment import Division, divide, nest_of, run_experiment
+from sparsefs_spark.evaluation.naive_bayes import Nest
+from sparsefs_spark.job import Job
+from sparsefs_spark.search.gather import gather
+from sparsefs_spark.search.options import Columns
+from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.search.relevance import CANDIDATE_LIMIT, Relevance, relevance
+from sparsefs_spark.selection.eligibility import Rules
+from sparsefs_spark.selection.selecting import Scored, count_and_score
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that the shortlist and the search see, and their scores. Without a `division` there are no others."""
+
+    rows: Rows
+    scored: Scored
+    division: Division | None
+    notes: list[str]
+
+
+def set_aside(job: Job, data: Data, test: Data | None, whole: Scored) -> Training:
+    """Hold rows out for validation, unless `test` supplies them, `--all-rows` forbids it or there are too few."""
+    if job.settings.all_rows:
+        return Training(data.rows, whole, None, [])
+    division = divide(data, test, job.settings)
+    if test:
+        return Training(data.rows, whole, division, [])
+    with contextlib.suppress(InputError):  # all rows could be scored, so these lack a class or have no feature
+        scored = count_and_score(job.engine, division.training, whole.folder / TRAINING, job.settings)
+        seen = dict(zip(scored.classes.names, scored.classes.rows, strict=True))
+        rows = np.array([seen.get(name, 0) for name in whole.classes.names])
+        if rows.all() and (rows < whole.classes.rows).sum() >= 2:
+            return Training(division.training.rows, scored, division, [])
+    note = "A class has too few rows to hold some out, so the search used all rows and is not validated."
+    return Training(data.rows, whole, None, [note])
+
+
+def validate(job: Job, training: Training, rules: Rules, subsets: dict[str, np.ndarray]) -> dict[str, Any] | None:
+    """Test Naive Bayes on each named set of ids, and on all eligible features."""
+    scored = training.scored
+    nests = {name: nest_of(scored, ids) for name, ids in subsets.items()}
+    if training.division is None or not all(len(nest.places) for nest in nests.values()):
+        return None
+    allowed = np.flatnonzero(rules.masks(scored.scores)[1])
+    nests["all"] = Nest(allowed, [len(allowed)])
+    figures = run_experiment(job.engine, scored, training.division, nests, job.settings.model)
+    return {"rows": figures["test_rows"], "positives": figures["test_positives"], "lines": figures["lines"]}
+
+
+def label_relevance(
+    job: Job, training: Training, patterns: Patterns, ids: np.ndarray, chosen: Columns
+) -> dict[int, Relevance]:
+    """Label the chosen columns and the best of the others, as many as `relevance` takes."""
+    if training.division is None:
+        return {}
+    settings, rows, balanced = job.settings, training.division.test, not job.settings.unbalanced
+    columns = sorted(list(dict.fromkeys([*chosen, *range(len(ids))]))[:CANDIDATE_LIMIT])
+    _, totals = job.engine.scan(rows, _read_through, operator.add, title="counting")
+    held_out = gather(job.engine, rows, totals, training.scored, ids[columns], settings, settings.seed)
+    seen = replace(patterns, matrix=patterns.matrix[:, columns])
+    labels = relevance(seen, held_out.evidence(balanced), seed=settings.seed, balanced=balanced)
+    return dict(zip(columns, labels, strict=True))
+
+
+def _read_through(batches: Iterable[Batch]) -> Iterable[tuple[int, int]]:
+    """A pass that is made for its totals."""
+    return [(0, sum(map(len, batches)))]
