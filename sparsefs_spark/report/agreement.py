@@ -10,7 +10,7 @@ from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.settings import CRITERIA
 
 SAMPLE_SIZE = 200_000
-FEWEST_SAMPLED = 100
+FEWEST, FEWEST_SAMPLED = 10, 100  # an overlap of fewer features would be mostly chance
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def agreement(selection: Selection) -> Agreement:
     """Cut each ranking at the share that was selected, but at half at most, since near all they must agree."""
     scores = _Sample(selection)
     among = len(scores)
-    fewest = FEWEST_SAMPLED if among < selection.features_seen else 1
+    fewest = FEWEST_SAMPLED if among < selection.features_seen else FEWEST
     top = max(1, min(among // 2, max(fewest, round(among * len(selection.features) / selection.features_seen))))
     is_top = np.zeros((len(CRITERIA), among), bool)
     for own, criterion in zip(is_top, CRITERIA, strict=True):

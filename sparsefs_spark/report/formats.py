@@ -13,7 +13,7 @@ def figure(value: float) -> str:
     """Three significant digits, with an exponent only for the very large and the very small."""
     if 99.95 <= abs(value) < 1e7:
         return count(value)
-    return f"{value:#.3g}" if 1e-3 <= abs(value) < 100 else f"{value:.2e}" if value else "0"
+    return f"{value:#.3g}" if 1e-4 <= abs(value) < 100 else f"{value:.2e}" if value else "0"
 
 
 def ratio(value: float) -> str:

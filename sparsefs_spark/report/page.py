@@ -3,7 +3,6 @@
 import base64
 import functools
 import hashlib
-import os
 from importlib import resources
 from typing import Any
 
@@ -80,9 +79,10 @@ def _what_was_read(selection: Selection) -> dict[str, Any]:
 
 
 def _subject(sources: list[str]) -> str:
-    """The name of the one file, or of the folder that holds them all."""
-    shared = sources[0] if len(sources) == 1 else os.path.commonprefix(sources).rpartition("/")[0]
-    return shared.rpartition("/")[2] or f"{len(sources):,} files"
+    """The name of the one file, or of the folder that holds the parts."""
+    is_alone = len(sources) == 1 and not sources[0].rpartition("/")[2].startswith("part-")
+    places = sources if is_alone else list({source.rpartition("/")[0] for source in sources})
+    return places[0].rpartition("/")[2] if len(places) == 1 else f"{len(sources):,} files"
 
 
 def _tiles(selection: Selection) -> list[tuple[str, str]]:

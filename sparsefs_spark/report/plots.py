@@ -11,7 +11,7 @@ from sparsefs_spark.report.formats import clipped, percent
 from sparsefs_spark.report.spreads import MOST_RANGES, Spread
 
 WIDTH, HEIGHT = 260, 176
-LEFT, RIGHT, TOP, BOTTOM = 40, 10, 8, 34  # a line plot's margins
+LEFT, RIGHT, TOP, BOTTOM = 40, 10, 8, 36  # a line plot's margins
 BAR_STEP, BAR_HEIGHT, LETTER = 21, 15, 6.5
 
 
@@ -25,7 +25,7 @@ class Axis:
     title: str = ""
 
     def place(self, values: Sequence[float] | np.ndarray, start: float, end: float) -> list[float]:
-        return np.interp(values, (self.low, self.high), (start, end)).round(1).tolist()
+        return np.interp(np.asarray(values), (self.low, self.high), (start, end)).round(1).tolist()
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,11 @@ def line_plot(
 
 
 def _frame(x: Axis, y: Axis, right: int, bottom: int) -> list[str]:
-    parts = [_text((LEFT + right) / 2, bottom + BOTTOM - 3, x.title, "middle")]
+    parts = [_text((LEFT + right) / 2, bottom + BOTTOM - 2, x.title, "middle")]
     for place, label in zip(y.place(list(y.ticks), bottom, TOP), y.ticks.values(), strict=True):
         parts += [f'<path class="rule" d="M{LEFT} {place}H{right}"/>', _text(LEFT - 5, place + 3.5, label, "end")]
     for place, label in zip(x.place(list(x.ticks), LEFT, right), x.ticks.values(), strict=True):
-        parts += [f'<path class="rule" d="M{place} {bottom}v4"/>', _text(place, bottom + 15, label, "middle")]
+        parts += [f'<path class="rule" d="M{place} {bottom}v4"/>', _text(place, bottom + 18, label, "middle")]
     return parts
 
 
@@ -102,7 +102,7 @@ def bar_plot(label: str, spread: Spread) -> Markup:
     names, totals = [clipped(name, 13) for name in spread.classes], spread.shares.sum(1)
     left = LETTER * max(map(len, names)) + 9
     widths = spread.shares / totals.max() * (WIDTH - left - 58)
-    parts = []
+    parts: list[str] = []
     for place, name in enumerate(names):
         start, top = left, place * BAR_STEP + 3
         for shade, width, share in zip(shades(spread), widths[place].tolist(), spread.shares[place], strict=True):

@@ -37,7 +37,7 @@ def spread(x: np.ndarray, n: np.ndarray, classes: Classes) -> Spread:
     x, n, sizes = x[x != 0], n[:, x != 0], classes.weights
     starts = _range_starts(x, (1 / sizes) @ n)
     n = np.add.reduceat(n, starts, axis=1)
-    ranges = [_range_name(values[0], values[-1]) for values in np.split(x, starts[1:])]
+    ranges = _range_names(np.split(x, starts[1:]))
     if len(classes) <= MOST_BARS:
         order = [1, 0] if classes.positive else list(range(len(classes)))
         return Spread([_class_name(classes, code) for code in order], ranges, (n / sizes[:, None])[order])
@@ -65,6 +65,14 @@ def _range_starts(x: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return np.array(starts)
 
 
-def _range_name(low: float, high: float) -> str:
-    ends = [f"{end:,.0f}" if 1e3 <= abs(end) < 1e10 else f"{end:.3g}" for end in (low, high)]
-    return " to ".join(dict.fromkeys(ends))
+def _range_names(ranges: list[np.ndarray]) -> list[str]:
+    """Name ranges by their ends, with the fewest digits that tell all the ends apart."""
+    ends = [(values[0], values[-1]) for values in ranges]
+    distinct = {end for pair in ends for end in pair}
+    digits = next(digits for digits in range(3, 18) if len({_value(end, digits) for end in distinct}) == len(distinct))
+    texts = [dict.fromkeys(_value(end, digits) for end in pair) for pair in ends]
+    return [(" to " if any("-" in text for text in pair) else "–").join(pair) for pair in texts]
+
+
+def _value(value: float, digits: int) -> str:
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e10 else f"{value:.{digits}g}"

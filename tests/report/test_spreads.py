@@ -1,0 +1,33 @@
+"""A distribution reduced to bars."""
+
+import numpy as np
+import pytest
+
+from sparsefs_spark.report.spreads import spreads
+
+
+def test_a_few_values_each_get_a_range(select):
+    spread = spreads(select(["1 1:-2", "1 1:3", "1 1:3", "1"] + ["0 1:0.5"] * 2 + ["0"] * 8), [1])[1]
+    assert (spread.classes, spread.ranges) == (["class 1", "class 0"], ["-2", "0.5", "3"])
+    assert spread.shares == pytest.approx(np.array([[0.25, 0, 0.5], [0, 0.2, 0]]))
+
+
+def test_many_values_fall_into_even_ranges_that_match_their_names(select):
+    values = np.random.default_rng(0).integers(1, 500, (2, 400)) + np.array([[200], [0]])
+    spread = spreads(select([f"{1 - k} 1:{value}" for k in (0, 1) for value in values[k]]), [1])[1]
+    bounds = [[*map(float, name.split("–"))] for name in spread.ranges]
+    expected = np.array([((low <= values) & (values <= high)).mean(1) for low, high in bounds]).T
+    assert spread.shares == pytest.approx(expected)
+    assert expected.mean(0) == pytest.approx([0.2] * 5, abs=0.02)
+
+
+def test_close_values_keep_names_of_their_own(select):
+    spread = spreads(select(["1 1:1000.25", "0 1:1000.5", "0 1:1001"]), [1])[1]
+    assert spread.ranges == ["1000.2", "1000.5", "1001"]
+
+
+def test_the_classes_that_have_a_feature_least_are_pooled(select):
+    lines = [f"{name} 1:{int(row < have)}" for have, name in enumerate("abcdefgh") for row in range(10)]
+    spread = spreads(select(lines), [1])[1]
+    assert spread.classes == ["h", "g", "f", "e", "d", "3 others"]
+    assert spread.shares[:, 0] == pytest.approx([0.7, 0.6, 0.5, 0.4, 0.3, 3 / 30])
