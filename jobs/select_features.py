@@ -1,6 +1,9 @@
 """spark-submit jobs/select_features.py INPUT... --out DIR, with the options of `sparsefs select`."""
 
 import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # a checkout runs without being installed
 
 from sparsefs_spark.cli import main
 from sparsefs_spark.engines.session import SUBMITTED

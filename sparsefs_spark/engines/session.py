@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sparsefs_spark.engines.base import Engine
 from sparsefs_spark.errors import InputError, SparseFSError, scrub
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 SUBMITTED = "spark-submit"  # as `--master`: the master that spark-submit was given
+NO_RDDS = "Spark Connect and serverless clusters have no RDDs, which sparsefs needs"
 
 
 @contextlib.contextmanager
@@ -35,7 +36,7 @@ def open_engine(settings: Running, spark: "SparkSession | None" = None) -> Itera
             spark = stack.enter_context(_start(str(settings.master)))
         spark = spark or SparkSession.builder.getOrCreate()
         if type(spark).__module__.startswith("pyspark.sql.connect"):
-            raise InputError("Spark Connect and serverless clusters have no RDDs, which sparsefs needs")
+            raise InputError(NO_RDDS)
         yield SparkEngine(spark, settings)
 
 
@@ -43,13 +44,17 @@ def _start(master: str) -> "SparkSession":
     from pyspark.sql import SparkSession
 
     if master.startswith("sc://"):
-        raise InputError("Spark Connect and serverless clusters have no RDDs, which sparsefs needs")
+        raise InputError(NO_RDDS)
     builder = SparkSession.builder.config("spark.ui.showConsoleProgress", "false")
-    if master != SUBMITTED:
+    if master == SUBMITTED:
+        if not _has_log_settings():
+            builder = builder.config("spark.log.level", "WARN")
+    else:
         if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
             raise SparseFSError("Spark needs Java 17; install it, or leave out --master to run on threads")
         builder = builder.master(master).appName("sparsefs").config("spark.ui.enabled", not master.startswith("local"))
-        builder = builder.config("spark.log.level", "ERROR")
+        # On a cluster, only a warning tells that the job is waiting for executors.
+        builder = builder.config("spark.log.level", "ERROR" if master.startswith("local") else "WARN")
         if master.partition("[")[0] == "local":
             builder = builder.config("spark.driver.host", "127.0.0.1")
     try:
@@ -62,3 +67,14 @@ def _start(master: str) -> "SparkSession":
     if str(spark.sparkContext.master).startswith("local") and "PYSPARK_PYTHON" not in os.environ:
         spark.sparkContext.pythonExec = sys.executable
     return spark
+
+
+def _has_log_settings() -> bool:
+    """Whether spark-submit was given a log level, or a Log4j file in place of Spark's own."""
+    from pyspark import SparkConf, SparkContext
+
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    source = jvm.org.apache.logging.log4j.LogManager.getContext(False).getConfiguration().getConfigurationSource()
+    is_sparks_own = str(source.getLocation()).endswith("-defaults.properties")
+    return SparkConf().contains("spark.log.level") or not is_sparks_own

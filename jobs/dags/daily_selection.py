@@ -1,0 +1,116 @@
+"""For each campaign: count the day's rows, select over a window of days, and publish the selection as `current`.
+
+The tasks submit `jobs/daily.py` to the master that the Airflow connection `sparsefs_spark` names. Scheduled runs use the
+defaults in `PARAMS`. If this file is copied out of the checkout, set `SPARSEFS_HOME` to the checkout.
+"""
+
+import os
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import BaseHook, CronDataIntervalTimetable, Param, dag, get_current_context, task, task_group
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
+
+CONNECTION = "sparsefs_spark"
+HOME = Path(os.environ.get("SPARSEFS_HOME") or Path(__file__).resolve().parents[2])
+LOW_OVERLAP = re.compile(r"(Error|exit) code is: 3\b")  # how the provider reports the exit status of --min-overlap
+
+PARAMS = {
+    "campaigns": Param(
+        ["example"],
+        type="array",
+        items={"type": "string", "pattern": r"^\w[\w.=-]*$"},
+        minItems=1,
+        uniqueItems=True,
+        description="Each gets a selection of its own.",
+    ),
+    "input": Param("/data/rows/{campaign}/{date}", type="string", pattern=r"\{date", description="A day's rows."),
+    "root": Param("/data/sparsefs/{campaign}", type="string", description="The folder of tables and selections."),
+    "window": Param(30, type="integer", minimum=1, description="The days to select over."),
+    "recount": Param(2, type="integer", minimum=0, description="The past days to count again, for late conversions."),
+    "first_day": Param(None, type=["null", "string"], format="date", description="The first day that has data."),
+    "top": Param(None, type=["null", "string", "integer"], description="The cut: 500, 10% or auto. By default 10%."),
+    "by": Param(None, type=["null", "string"], description="The ranking. By default mutual_info."),
+    "min_overlap": Param(0.5, type=["null", "number"], minimum=0, maximum=1, description="Below this, fail."),
+    "config": Param(None, type=["null", "string"], description="A TOML file of more settings, such as conf/job.toml."),
+    "spark_conf": Param({}, type="object", description="Spark properties, over those of spark-defaults.conf."),
+}
+OPTIONS = {
+    "count": ("input", "root", "window", "first_day", "recount", "config"),
+    "select": ("root", "window", "first_day", "top", "by", "min_overlap", "config"),
+    "publish": ("root", "config"),
+}
+
+
+class DailyStep(SparkSubmitOperator):
+    """A step of `jobs/daily.py`. A low overlap would only recur, so it is not retried."""
+
+    def execute(self, context: Any) -> None:
+        try:
+            super().execute(context)
+        except AirflowException as error:
+            if LOW_OVERLAP.search(str(error)):
+                raise AirflowFailException(f"The overlap is too low, so the current selection stays. {error}") from None
+            raise
+
+
+@task(retries=0)
+def campaigns() -> list[str]:
+    BaseHook.get_connection(CONNECTION)  # without it, the operator would silently submit to YARN
+    params = get_current_context()["params"]
+    if len(params["campaigns"]) > 1 and "{campaign}" not in params["root"]:
+        raise ValueError("root must hold {campaign}, or the campaigns would replace each other's results")
+    return params["campaigns"]
+
+
+@task(multiple_outputs=True)
+def plan(campaign: str) -> dict[str, Any]:
+    """The arguments of each step, and the Spark properties."""
+    context = get_current_context()
+    params = context["params"]
+    # A run that is triggered without a logical date has no interval. It takes the last whole day.
+    start = context.get("data_interval_start") or context["dag_run"].run_after - timedelta(days=1)
+    steps = {step: [step, f"--date={start:%Y-%m-%d}"] for step in OPTIONS}
+    for step, names in OPTIONS.items():
+        given = [f"--{name.replace('_', '-')}={params[name]}" for name in names if params[name] not in (None, "")]
+        steps[step] += [option.replace("{campaign}", campaign) for option in given]
+    return {**steps, "spark_conf": params["spark_conf"]}
+
+
+@task_group(group_id="campaign")
+def update(campaign: str) -> None:
+    planned = plan(campaign)
+    count, select, publish = (
+        DailyStep(
+            task_id=step,
+            name=f"sparsefs-{step}",
+            conn_id=CONNECTION,
+            application=str(HOME / "jobs" / "daily.py"),
+            application_args=planned[step],
+            conf=planned["spark_conf"],
+            durable=False,  # a step is safe to submit again, and YARN's cluster mode needs this
+            max_active_tis_per_dag=1 if step == "publish" else None,  # so that no two days race for `current`
+        )
+        for step in OPTIONS
+    )
+    count >> select >> publish
+
+
+@dag(
+    schedule=CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
+    start_date=datetime(2020, 1, 1, tzinfo=UTC),
+    catchup=False,
+    max_active_runs=1,
+    params=PARAMS,
+    default_args={"retries": 2},
+    doc_md=__doc__,
+    tags=["sparsefs"],
+)
+def daily_selection() -> None:
+    update.expand(campaign=campaigns())
+
+
+daily_selection()

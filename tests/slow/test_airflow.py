@@ -1,0 +1,97 @@
+"""The daily DAG under real Airflow, with a real spark-submit."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import sparsefs_spark
+from tests.slow.processes import CHECKOUT, compose_services, run, tool
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory):
+    """The environment of the Compose service, with a home of its own and a local master."""
+    own = compose_services()["airflow"]["environment"] | {
+        "AIRFLOW_HOME": tmp_path_factory.mktemp("airflow"),
+        "AIRFLOW__CORE__DAGS_FOLDER": CHECKOUT / "jobs/dags",
+        "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": 1,
+        "AIRFLOW__API__HOST": "127.0.0.1",
+        "AIRFLOW_CONN_SPARSEFS_SPARK": json.dumps({"conn_type": "spark", "host": "local[1]"}),
+    }
+    run(tool("airflow/bin/airflow"), "db", "migrate", **own)
+    return own
+
+
+def write_day(folder, campaign, day, seed, rows=3_000):
+    """Days with one seed have the same informative features."""
+    out = folder / "rows" / campaign / f"2026-03-0{day}"
+    shape = {"features": 200, "informative": 10, "positive_rate": 0.2}
+    sparsefs_spark.generate(out=out, rows=rows, seed=seed, overwrite=True, quiet=True, **shape)
+    return out
+
+
+def run_day(settings, folder, day, status=0, **params):
+    """Run the DAG at the midnight that ends `day`."""
+    params = {
+        "campaigns": ["shoes"],
+        "input": f"{folder}/rows/{{campaign}}/{{date}}",
+        "root": f"{folder}/out/{{campaign}}",
+        "window": 2,
+        "recount": 1,
+        "top": 10,
+        "spark_conf": {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"},
+    } | params
+    command = ["dags", "test", "daily_selection", f"2026-03-0{day + 1}", "--conf", json.dumps(params)]
+    return run(tool("airflow/bin/airflow"), *command, status=status, **settings)
+
+
+def current(folder, campaign="shoes"):
+    result = folder / "out" / campaign / "current"
+    marker, selection = (json.loads((result / name).read_text()) for name in ("_sparsefs.json", "selection.json"))
+    return marker["date"], selection["rows"], selection["features"]
+
+
+def test_parsing_imports_neither_spark_nor_the_package(settings):
+    code = (
+        "import runpy, sys; runpy.run_path(sys.argv[1]); print(sorted({'pyspark', 'sparsefs_spark'} & {*sys.modules}))"
+    )
+    output = run(tool("airflow/bin/python"), "-c", code, CHECKOUT / "jobs/dags/daily_selection.py", **settings)
+    assert output.splitlines()[-1] == "[]"
+
+
+def test_a_missing_connection_fails_before_anything_is_submitted(settings, tmp_path):
+    without = {name: value for name, value in settings.items() if "_CONN_" not in name}
+    output = run_day(without, tmp_path, 1, status=1)
+    assert "`sparsefs_spark` isn't defined" in output
+    assert "Spark-Submit cmd" not in output
+
+
+def test_days_in_turn_with_late_rows_and_a_bad_day(settings, tmp_path):
+    shoes = [write_day(tmp_path, "shoes", day, 1, 3_000 + day) for day in (1, 2, 3)]
+    hats = [write_day(tmp_path, "hats", day, 2, 4_000 + day) for day in (1, 2, 3)]
+    run_day(settings, tmp_path, 2)
+    assert current(tmp_path) == ("2026-03-02", 6_003, sparsefs_spark.select(*shoes[:2], top=10).features)
+
+    # Day 2 gains late rows, and day 1's are gone. A second campaign starts, whose selection must not depend on the
+    # first one's bad day.
+    write_day(tmp_path, "shoes", 2, 1, 3_500)
+    write_day(tmp_path, "shoes", 3, 3, 50_000)
+    shutil.rmtree(shoes[0])
+    output = run_day(settings, tmp_path, 3, status=1, campaigns=["shoes", "hats"], window=3, min_overlap=0.9)
+
+    assert current(tmp_path, "hats") == ("2026-03-03", 12_006, sparsefs_spark.select(*hats, top=10).features)
+    assert "below --min-overlap 0.9" in output
+    assert len(re.findall(r"Spark-Submit cmd: .* select .*shoes", output)) == 1  # no retry
+    assert current(tmp_path)[:2] == ("2026-03-02", 6_003)
+    assert sparsefs_spark.select(tmp_path / "out/shoes/counts/2026-03-02").rows == 3_500
+
+
+def test_a_missing_day_is_retried_and_fails_by_name(settings, tmp_path):
+    output = run_day(settings, tmp_path, 6, status=1)
+    assert "cannot count 2026-03-05" in output
+    assert len(re.findall(r"Spark-Submit cmd: .* count ", output)) == 3
+    assert not (tmp_path / "out/shoes/current").exists()
