@@ -21,12 +21,17 @@ class OverlapError(SparseFSError):
     exit_status = 3
 
 
+# A secret key may hold a slash, but in hdfs://host:8020/a@b the @ is part of the path.
+CREDENTIALS = r"[^\s/@]*:(?:[^\s/@]*@)+|(?<!hdfs://)[^\s/@]*:[^\s@]*@"
+
+
 def scrub(text: str) -> str:
     """Remove the passwords and query strings of any URLs in `text`."""
-    text = re.sub(r"(?<=://)[^\s/@]*:[^\s@]*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?\w+=[^\s'\"]*", r"\1", text)
+    text = re.sub(f"(?<=://)(?:{CREDENTIALS})", "", text)
+    return re.sub(r"(://.*?)\?\w+=[^\s'\"]*", r"\1", text)
 
 
 def quoted(text: str) -> str:
-    """Show users' text in a message: short, on one line, and with no control characters."""
+    """Show users' text in a message: short, on one line, and with no control characters or credentials."""
+    text = scrub(text[:2000])  # once it is cut short, a password could no longer be told
     return repr(text if len(text) <= 60 else text[:57] + "...")

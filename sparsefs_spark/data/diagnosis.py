@@ -5,7 +5,7 @@ import re
 
 from sparsefs_spark.errors import quoted
 
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 
 _OTHER_FILES = [
     (rb"\x1f\x8b", "this is a gzip file; its name must end in .gz"),
@@ -29,7 +29,7 @@ _TOKENS = [
     (r".*:.*:.*", "has two colons; is a blank missing?"),
     (r"\d+:[+-]?[\d.]*,\d+([eE].*)?", "has a comma; write decimals with a point and no thousands separator"),
     (r"(?i)\d+:[+-]?(nan|inf|infinity|1\.#\w+)", "is not a finite number"),
-    (r"\d+:(#.*)?", "has no value"),
+    (r"(\d+|qid):(#.*)?", "has no value"),
     (r"-\d+(:.*)?", "has a negative feature id"),
     (r"\d{20,}(:" + _NUMBER + ")?", "has a feature id past 2^64 - 1"),
     (r"\d+", "is an id without a value; if rows list the features that are 1, add --bare-ids"),
@@ -51,6 +51,11 @@ def diagnose(line: bytes, offset: int | None) -> str:
     if other := name_other_format(line):
         return (
             other if not line[:40].isascii() or b"\0" in line else f"{quoted(line.decode(errors='replace'))}: {other}"
+        )
+    if offset and re.fullmatch(rb"\d+ \d+ \d+\s*", line):
+        return (
+            f"{quoted(line.decode())} has no id:value; if rows list the features that are 1, add --bare-ids, "
+            "but if it is a header of sizes, add --skip-bad-rows 1"
         )
     if offset is None:
         tokens = line.partition(b"#")[0].decode(errors="replace").split()

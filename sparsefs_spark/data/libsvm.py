@@ -21,9 +21,11 @@ class _Workspace(threading.local):
     capacity = -1
 
     def fit(self, size: int) -> None:
-        if size <= self.capacity:
-            return
-        self.capacity = size + size // 4
+        if size > self.capacity:
+            self.allocate(size + size // 4)
+
+    def allocate(self, capacity: int) -> None:
+        self.capacity = capacity
         self.text = np.empty(self.capacity + PADDING, np.uint8)
         self.words = np.ndarray(len(self.text) - 7, "<u8", self.text, strides=(1,))
         most = self.capacity // 2 + 2  # a row or an entry takes two bytes or more

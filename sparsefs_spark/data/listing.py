@@ -10,6 +10,8 @@ from sparsefs_spark.data.storage import Entry, Location
 from sparsefs_spark.errors import InputError
 
 MARKER, SUCCESS = "_sparsefs.json", "_SUCCESS"
+WORK = "_sparsefs-"  # starts the name of every folder that a run works in
+OLD = WORK + "old"  # holds a result while it is being replaced
 COUNTS, MANIFEST = "counts", "_manifest.json"
 
 
@@ -35,11 +37,11 @@ def list_inputs(inputs: Iterable[Location]) -> Listing:
     files: dict[str, DataFile] = {}
     tables = []
     for location in inputs:
-        entries = [entry] if (entry := location.stat()) else _matches(location)
+        entries = [named] if (named := location.stat()) else _matches(location)
         if not entries:
             raise InputError(f"{location}: no such file or folder")
-        for parent in {location.at(entry.path).parent for entry in entries if not entry.is_folder}:
-            if (parent / MARKER).stat():
+        for parent in {location.at(entry.path).parent for entry in entries if not (named and named.is_folder)}:
+            if (parent / MARKER).stat() or (parent / OLD).stat():
                 require_whole(parent)
         for entry in entries:
             for found in _walk(location, entry, frozenset()):
@@ -82,13 +84,13 @@ def _walk(root: Location, entry: Entry, above: frozenset[str]) -> Iterator[DataF
         return  # a link back to a folder that is being listed
     children = location.list()
     names = {child.name for child in children}
-    if MARKER in names or any(name.startswith("_sparsefs-") for name in names):
+    if MARKER in names or any(name.startswith(WORK) for name in names):
         require_whole(location)
     if MANIFEST in names or (MARKER in names and COUNTS in names):
         yield location if MANIFEST in names else location / COUNTS
         return
     for child in sorted(children, key=_natural_order):
-        if not child.name.startswith(("_", ".")) and not child.name.endswith("_$folder$"):
+        if _name_matches(child.name, "*"):
             yield from _walk(root, child, above | {resolved})
 
 
@@ -106,7 +108,7 @@ def _choices(pattern: str) -> list[str]:
 
 
 def _name_matches(name: str, pattern: str) -> bool:
-    is_hidden = name.startswith(("_", ".")) and not pattern.startswith(name[0])
+    is_hidden = (name.startswith(("_", ".")) and not pattern.startswith(name[0])) or name.endswith("_$folder$")
     return name == pattern or (not is_hidden and fnmatch.fnmatchcase(name, pattern.replace("[^", "[!")))
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sparsefs_spark import __version__
-from sparsefs_spark.data.listing import MARKER, SUCCESS, require_whole, would_list
+from sparsefs_spark.data.listing import MARKER, OLD, SUCCESS, WORK, require_whole, would_list
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, SparseFSError
 
 FORMAT_VERSION = 1
-_WORK = "_sparsefs-"  # starts the name of every folder that a run works in
-_OLD, _MOVED = _WORK + "old", _WORK + "moved"
+_WAS_WHOLE, _MOVED = WORK + "whole", WORK + "moved"  # empty files that tell `recover` how far a run came
 _ABANDONED_AFTER = 7 * 24 * 3600
 
 
@@ -46,8 +46,10 @@ def read_json(location: Location) -> dict[str, Any]:
 def open_result(folder: Location) -> dict[str, Any]:
     """Return the marker of a whole result."""
     if not (entry := folder.stat()):
+        if folder.storage.renames and (old := _beside(folder.resolved(), OLD)).stat():
+            raise InputError(f"{folder} is being replaced, or that run was killed; the earlier result is in {old}")
         raise InputError(f"{folder}: no such folder")
-    if not entry.is_folder or not any(child.name == MARKER or child.name.startswith(_WORK) for child in folder.list()):
+    if not entry.is_folder or not any(child.name == MARKER or child.name.startswith(WORK) for child in folder.list()):
         raise InputError(f"{folder} is not a folder that sparsefs wrote")
     require_whole(folder)
     return read_json(folder / MARKER)
@@ -70,7 +72,7 @@ def publishing(out: Location, command: str, *, overwrite: bool, inputs: Sequence
             raise InputError(f"the output {out} and the input {source} overlap; write the output elsewhere")
     recover(out)
     _require_replaceable(out, overwrite)
-    draft = Draft(_work_folder(out, f"{_WORK}new-{int(time.time())}-{uuid.uuid4().hex[:8]}"))
+    draft = Draft(_work_folder(out, _draft_name(int(time.time()))))
     try:
         (draft.folder / MARKER).write(b"{}")  # an output that cannot be written fails now, not after the work
         yield draft
@@ -79,35 +81,41 @@ def publishing(out: Location, command: str, *, overwrite: bool, inputs: Sequence
         _require_replaceable(out, overwrite)
         with out.writing():
             (_swap if _is_renamed(out) else _move_in)(draft.folder, out)
-            _sweep(out)
     finally:
-        with contextlib.suppress(OSError, SparseFSError):
-            out.storage.delete(draft.folder.path)
-            recover(out)
+        for tidy in (lambda: out.storage.delete(draft.folder.path), lambda: recover(out), lambda: _sweep(out)):
+            with contextlib.suppress(OSError, SparseFSError):  # the next run tries again
+                tidy()
 
 
 def _is_renamed(out: Location) -> bool:
     """Whether `out` is replaced as a whole. A mount point cannot be, and the working folder should not be."""
     if out.is_local and os.path.isdir(out.path):
-        return not (os.path.ismount(out.path) or os.path.samefile(out.path, ".")) and os.access(
-            out.parent.path, os.W_OK
-        )
+        is_fixed = os.path.ismount(out.path) or os.path.samefile(out.path, ".")
+        return not is_fixed and os.access(out.parent.path, os.W_OK)
     return out.storage.renames
 
 
 def _work_folder(out: Location, name: str) -> Location:
-    return out.parent / f".{out.name}.{name}" if _is_renamed(out) else out / name
+    return _beside(out, name) if _is_renamed(out) else out / name
+
+
+def _beside(out: Location, name: str) -> Location:
+    return out.parent / f".{out.name}.{name}"
+
+
+def _draft_name(started: int) -> str:
+    return f"{WORK}new-{started}-{uuid.uuid4().hex[:8]}"
 
 
 def _contents(out: Location) -> list[str]:
     """The names in `out`, less our work folders."""
-    return [entry.name for entry in out.list() if not entry.name.startswith(_WORK)] if out.stat() else []
+    return [entry.name for entry in out.list() if not entry.name.startswith(WORK)] if out.stat() else []
 
 
 def _require_replaceable(out: Location, overwrite: bool) -> None:
     if (entry := out.stat()) and not entry.is_folder:
         raise InputError(f"the output {out} is a file; name a folder")
-    names = [name for name in _contents(out) if name != ".DS_Store" and not name.endswith(".crc")]
+    names = [name for name in _contents(out) if not re.fullmatch(r"\.DS_Store|\..+\.crc", name)]
     if names and MARKER not in names:
         raise InputError(f"{out} holds files that sparsefs did not write, such as {names[0]}; name a new folder")
     if names and not overwrite:
@@ -117,7 +125,7 @@ def _require_replaceable(out: Location, overwrite: bool) -> None:
 
 
 def _swap(new: Location, out: Location) -> None:
-    old = _work_folder(out, _OLD)
+    old = _beside(out, OLD)
     (new / SUCCESS).write(b"")
     if out.stat():
         out.storage.move(out.path, old.path)
@@ -126,9 +134,10 @@ def _swap(new: Location, out: Location) -> None:
 
 def _move_in(new: Location, out: Location) -> None:
     """Publish without a rename. The folder has no _SUCCESS from the first step to the last."""
-    old, names = out / _OLD, _contents(out)
-    (old / _OLD).write(json.dumps(names).encode())
-    out.storage.delete((out / SUCCESS).path)
+    old = out / OLD
+    if (out / SUCCESS).stat():
+        (old / _WAS_WHOLE).write(b"")
+        out.storage.delete((out / SUCCESS).path)
     for name in _contents(out):
         out.storage.move((out / name).path, (old / name).path)
     (old / _MOVED).write(b"")
@@ -139,29 +148,39 @@ def _move_in(new: Location, out: Location) -> None:
 
 def recover(out: Location) -> None:
     """Clear away a replaced result or, if a run was killed while it replaced one, put that one back."""
-    old, storage = _work_folder(out, _OLD), out.storage
-    if not old.stat():
-        return
     with out.writing():
-        if (out / SUCCESS).stat():
-            storage.delete(old.path)
-        elif _is_renamed(out):
-            storage.move(old.path, out.path)
-        else:
-            if (old / _MOVED).stat():  # so all that is in `out` came from the killed run
-                for name in _contents(out):
-                    storage.delete((out / name).path)
-                storage.delete((old / _MOVED).path)
-            for name in _contents(old):
-                storage.move((old / name).path, (out / name).path)
-            if (old / _OLD).stat() and SUCCESS in json.loads((old / _OLD).read()):
-                (out / SUCCESS).write(b"")
-            storage.delete(old.path)
+        if out.storage.renames and (old := _beside(out, OLD)).stat():
+            # It is renamed before it is deleted, so that half of it is never put back.
+            target = _beside(out, _draft_name(0)) if (out / SUCCESS).stat() else out
+            out.storage.move(old.path, target.path)
+        if (old := out / OLD).stat():
+            if not (out / SUCCESS).stat():
+                _move_back(old, out)
+            out.storage.delete(old.path)
+
+
+def _move_back(old: Location, out: Location) -> None:
+    if (old / _MOVED).stat():  # so all that is in `out` came from the killed run
+        for name in _contents(out):
+            out.storage.delete((out / name).path)
+        out.storage.delete((old / _MOVED).path)
+    _move_missing(old, out)
+    if (old / _WAS_WHOLE).stat():
+        (out / SUCCESS).write(b"")
+
+
+def _move_missing(source: Location, target: Location) -> None:
+    """An object store moves by copying and deleting, so a killed run may leave a file or folder in both places."""
+    for name in _contents(source):
+        if not (entry := (target / name).stat()):
+            source.storage.move((source / name).path, (target / name).path)
+        elif entry.is_folder:
+            _move_missing(source / name, target / name)
 
 
 def _sweep(out: Location) -> None:
-    """Delete the drafts of runs that were killed long ago."""
-    prefix = _work_folder(out, f"{_WORK}new-")
+    """Delete the drafts of runs that were killed long ago, and replaced results."""
+    prefix = _work_folder(out, f"{WORK}new-")
     for entry in prefix.parent.list():
         started = entry.name.removeprefix(prefix.name).partition("-")[0]
         if entry.name.startswith(prefix.name) and started.isdigit() and int(started) < time.time() - _ABANDONED_AFTER:

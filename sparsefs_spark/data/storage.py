@@ -10,10 +10,10 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.fs
 
-from sparsefs_spark.errors import InputError, SparseFSError, scrub
+from sparsefs_spark.errors import CREDENTIALS, InputError, SparseFSError, scrub
 
 ARROW_SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs")
-_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)(//(?:[^/@]*:[^@]*@)?[^/?]*)?(.*?)(\?\w+=.*)?", re.DOTALL)
+_URL = re.compile(rf"([a-zA-Z][a-zA-Z0-9+.-]+):(?=/)(?://((?:{CREDENTIALS})?[^/?]*))?(.*?)(\?\w+=.*)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,8 @@ class Location:
     def _naming_failures(self, verb: str, kind: type[SparseFSError]) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError:
+            raise kind(f"cannot {verb} {self}: a file name is not UTF-8") from None
         except (OSError, pa.ArrowException) as error:
             number = getattr(error, "errno", None)
             raise kind(f"cannot {verb} {self}: {os.strerror(number) if number else scrub(str(error))}") from None
@@ -239,13 +241,15 @@ def locate(url: str) -> Location:
             raise InputError("a path is empty")
         path = match[3] + (match[4] or "") if match else os.path.expanduser(url)
         return Location(ArrowStorage(pyarrow.fs.LocalFileSystem()), os.path.abspath(path))
-    scheme, authority, path, query = match[1].lower(), match[2] or "//", match[3].rstrip("/"), match[4] or ""
+    scheme, authority, path, query = match[1].lower(), match[2] or "", match[3].rstrip("/"), match[4] or ""
     if scheme not in ARROW_SCHEMES:
         raise InputError(f"{scrub(url)}: only Spark can open {scheme}:// paths; add --master or use spark-submit")
     try:
-        files, root = pyarrow.fs.FileSystem.from_uri(f"{scheme}:{authority}/{query}")
+        files, root = pyarrow.fs.FileSystem.from_uri(f"{scheme}://{authority.replace('/', '%2F')}/{query}")
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"cannot open {scrub(url)}: {scrub(str(error))}") from None
-    root = root.strip("/")
-    # An object store's paths start with the bucket, which the URL already shows.
-    return Location(ArrowStorage(files), root + path, f"{scheme}://" if root else scrub(f"{scheme}:{authority}"))
+    root, host = root.strip("/"), authority.rpartition("@")[2]
+    if scheme == "hdfs":
+        return Location(ArrowStorage(files), path or "/", f"hdfs://{host}")
+    # An object store's paths start with the bucket. That is the URL's host, except where Azure names the account.
+    return Location(ArrowStorage(files), (root + path).lstrip("/"), f"{scheme}://" + f"{host}/" * (host != root))

@@ -14,6 +14,7 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.settings import CODECS, Reading
 
 CHUNK_BYTES = 1 << 20
+REQUEST_BYTES = 16 << 20  # each read of an object store is a round trip
 LONGEST_LINE = 64 << 20
 EXPANSION = 5  # roughly, the bytes of text in a compressed byte
 OPEN_COST = 16 << 10  # the bytes that could be parsed in the time that a file takes to open
@@ -59,23 +60,43 @@ class TextSplit:
     def _range(self, file: BinaryIO, tick: Callable[[int], None]) -> Iterator[bytes]:
         position, end = _next_line(file, self.start) if self.start else 0, _next_line(file, self.end)
         file.seek(position)
-        while position < end and (piece := file.read(min(CHUNK_BYTES, end - position))):
-            position += len(piece)
-            tick(len(piece))
-            yield piece
+        at_once = REQUEST_BYTES if self.file.storage.direct and not self.file.is_local else CHUNK_BYTES
+        while position < end and (block := file.read(min(at_once, end - position))):
+            position += len(block)
+            tick(len(block))
+            yield from (block[start : start + CHUNK_BYTES] for start in range(0, len(block), CHUNK_BYTES))
 
     def _unpacked(self, file: BinaryIO, codec: str, tick: Callable[[int], None]) -> Iterator[bytes]:
         done = 0
         try:
             if not self.size:
                 raise EOFError("it is empty")
-            with lzma.open(file) if codec == "xz" else pa.CompressedInputStream(file, codec) as stream:
-                while piece := stream.read(CHUNK_BYTES):
-                    tick(file.tell() - done)
-                    done = file.tell()
-                    yield piece
+            for piece in _xz_pieces(file) if codec == "xz" else _arrow_pieces(file, codec):
+                tick(file.tell() - done)
+                done = file.tell()
+                yield piece
         except (OSError, EOFError, lzma.LZMAError) as error:
             raise InputError(f"{self.file} is cut off, damaged or not a {codec} file: {error}") from None
+
+
+def _arrow_pieces(file: BinaryIO, codec: str) -> Iterator[bytes]:
+    with pa.CompressedInputStream(file, codec) as stream:
+        while piece := stream.read(CHUNK_BYTES):
+            yield piece
+
+
+def _xz_pieces(file: BinaryIO) -> Iterator[bytes]:
+    """Unpack every stream of the file. `lzma.open` would stop without a word at padding or at a damaged header."""
+    decoder = None
+    while packed := file.read(CHUNK_BYTES):
+        while packed := packed if decoder else packed.lstrip(b"\0"):
+            decoder = decoder or lzma.LZMADecompressor(lzma.FORMAT_XZ)
+            yield decoder.decompress(packed, CHUNK_BYTES)
+            while not (decoder.eof or decoder.needs_input):
+                yield decoder.decompress(b"", CHUNK_BYTES)
+            packed, decoder = (decoder.unused_data, None) if decoder.eof else (b"", decoder)
+    if decoder:
+        raise EOFError("it ends inside a stream")
 
 
 def text_splits(file: Location, size: int, split_size: int) -> list[TextSplit]:

@@ -241,7 +241,7 @@ def read_entries(words: np.ndarray, at: int, out: Tokens, entry: int, hard: int,
 @step
 def is_sheet_error(words: np.ndarray, at: int) -> bool:
     """Whether a line starts with a spreadsheet's #N/A, #REF! or #NAME?, which is a lost label and no comment."""
-    if byte_at(words, at) != HASH or not 65 <= byte_at(words, at + 1) <= 90:
+    if byte_at(words, at) != HASH or not 65 <= byte_at(words, at + 1) <= 90 or byte_at(words, at + 2) > 90:
         return False
     last = byte_at(words, read_label(words, at + 1)[1] - 1)
     return starts_with(words, at, NOT_AVAILABLE) or last == 33 or last == 63
@@ -260,7 +260,7 @@ def read_head(words: np.ndarray, start: int, end: int, out: Tokens, row: int, ha
     qid_start = qid_end = max(end, start)
     if end > start and u64(byte_at(words, end + (byte_at(words, end) == SPACE)) - ZERO) > u64(9):
         qid_start = qid_end = skip_blanks(words, end)
-        if starts_with(words, qid_start, QID):
+        if starts_with(words, qid_start, QID) and not ends_token(words, qid_start + 4):
             qid_end = read_label(words, qid_start + 4)[1]
     out.heads[u64(row), 0], out.heads[u64(row), 1] = start, end
     out.heads[u64(row), 2], out.heads[u64(row), 3] = qid_start, qid_end

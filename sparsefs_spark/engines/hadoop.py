@@ -22,12 +22,13 @@ from sparsefs_spark.data.libsvm import parse
 from sparsefs_spark.data.rows import Rows, Split
 from sparsefs_spark.data.screening import RawRows
 from sparsefs_spark.data.storage import Entry, Location, MemoryStorage
-from sparsefs_spark.data.text_files import codec_of, whole_lines
+from sparsefs_spark.data.text_files import TextSplit, codec_of, whole_lines
 from sparsefs_spark.errors import InputError, scrub
 from sparsefs_spark.settings import Reading
 
 LARGEST_WHOLE_FILE = 128 << 20  # Spark hands smaller files over whole, which is fastest, and larger ones line by line
 LARGEST_ARRAY = (1 << 31) - 16
+_CODECS = (".gz", ".bz2")  # those of ours that every Hadoop unpacks
 _OBJECT_STORES = ("s3", "s3a", "s3n", "gs", "wasb", "wasbs", "abfs", "abfss", "oss", "cos")
 
 
@@ -115,6 +116,8 @@ def locate(context: SparkContext, url: str, direct_schemes: Sequence[str]) -> Lo
     jvm: Any = context._jvm
     scheme, settings, hadoop = storage.scheme_of(url), context._jsc.hadoopConfiguration(), jvm.org.apache.hadoop
     default_scheme = storage.scheme_of(settings.get("fs.defaultFS", "file:///"))
+    if scrub(url) != url and scheme not in (*storage.ARROW_SCHEMES, "file", ""):
+        raise InputError(f"{scrub(url)}: Hadoop takes credentials and options from its settings, not from the URL")
     if (scheme or default_scheme) == "file" or scheme in direct_schemes or scrub(url) != url or not url:
         return storage.locate(url)
     try:
@@ -132,17 +135,27 @@ def locate(context: SparkContext, url: str, direct_schemes: Sequence[str]) -> Lo
 
 
 def _literal(file: Location) -> str:
-    """Spark takes paths as comma-separated globs."""
-    return re.sub(r"([\\*?\[\]{}])", r"\\\1", str(file)).replace(",", "{\\,}")
+    """Spark takes a path as a glob."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", str(file))
+
+
+def _is_listable(file: Location) -> bool:
+    """Whether Hadoop finds the file in a list of paths. It skips hidden names, and counts even escaped braces."""
+    is_hidden, braces = file.name.startswith(("_", ".")), re.sub("[^{}]", "", file.path)
+    return isinstance(file.storage, HadoopStorage) and not is_hidden and not braces.replace("{}", "")
 
 
 def whole_files(context: SparkContext, tags: Mapping[Location, Any]) -> RDD:
-    """Return an RDD of each file's tag and content."""
-    if in_memory := [(tag, file.read()) for file, tag in tags.items() if isinstance(file.storage, MemoryStorage)]:
-        return context.parallelize(in_memory, len(in_memory))
-    by_url = context.broadcast({str(file).replace(":///", ":/"): tag for file, tag in tags.items()})
-    files = context.binaryFiles(",".join(map(_literal, tags)), context.defaultParallelism)
-    return files.map(lambda pair: (by_url.value[pair[0].replace(":///", ":/")], pair[1]))
+    """Return an RDD of each file's tag and content. The driver reads those that Spark cannot be asked for."""
+    parts: list[RDD] = []
+    if by_driver := [(tag, file.read()) for file, tag in tags.items() if not _is_listable(file)]:
+        parts.append(context.parallelize(by_driver, len(by_driver)))
+    if listed := list(filter(_is_listable, tags)):
+        by_url = context.broadcast({str(file).replace(":///", ":/"): tags[file] for file in listed})
+        paths = ",".join(_literal(file).replace(",", "{\\,}") for file in listed)
+        files = context.binaryFiles(paths, context.defaultParallelism)
+        parts.append(files.map(lambda pair: (by_url.value[pair[0].replace(":///", ":/")], pair[1])))
+    return functools.reduce(RDD.union, parts)
 
 
 def divide(spark: SparkSession, rows: Rows, task: Callable[[Iterable], Iterable]) -> tuple[list, list[RDD]]:
@@ -157,7 +170,7 @@ def divide(spark: SparkSession, rows: Rows, task: Callable[[Iterable], Iterable]
             direct += splits
             continue
         splits = [(number, replace(split, file=replace(file, storage=MemoryStorage()))) for number, split in splits]
-        by_lines = hasattr(splits[0][1], "start") and codec_of(file.name) in (None, "gzip", "bz2")
+        by_lines = isinstance(splits[0][1], TextSplit) and (not codec_of(file.name) or file.name.endswith(_CODECS))
         if sizes[origin] <= (LARGEST_WHOLE_FILE if by_lines else LARGEST_ARRAY):
             small[file] = splits
         elif by_lines:
@@ -205,9 +218,10 @@ def _over_lines(
     size = split_size if len(splits) > 1 else 1 << 60
     for name, value in {"maxPartitionBytes": size, "openCostInBytes": size, "minPartitionNum": 1}.items():
         session.conf.set(f"spark.sql.files.{name}", str(value))
-    session.conf.set("spark.sql.files.ignoreCorruptFiles", "false")
+    for name in ("ignoreCorruptFiles", "ignoreMissingFiles"):
+        session.conf.set(f"spark.sql.files.{name}", "false")
     session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "30000")
-    lines = session.read.text(re.sub(r"([\\*?\[\]{}])", r"\\\1", origin))
+    lines = session.read.text(_literal(file))
     frame = lines.selectExpr("cast(value as binary)", "_metadata.file_block_start")
     pairs = frame.mapInArrow(functools.partial(_run_on_lines, task, origin, first_number, size), "pair binary")
     return pairs.rdd.map(lambda row: pickle.loads(row[0]))

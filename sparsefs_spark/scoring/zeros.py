@@ -10,7 +10,7 @@ from sparsefs_spark.scoring.distributions import Distributions
 def thin_zeros(d: Distributions, most: np.ndarray | float) -> Distributions:
     """Thin each feature's zeros by one factor for all classes, down to `most` rows."""
     zeros = d.sum(d.n.sum(0) * (d.x == 0))
-    kept = np.where(zeros > most, most / zeros, 1.0)
+    kept = np.divide(most, zeros, out=np.ones_like(zeros), where=zeros > most)
     return replace(d, n=d.n * np.where(d.x == 0, d.each(kept), 1.0))
 
 

@@ -56,6 +56,8 @@ def choose(scores: Scores, cut: Cut, rules: Rules) -> Choice:
     notes = _cut_notes(scores, standings, others[:room], others[room:])
     if len(unseen):
         notes.append(f"{len(unseen):,} of the kept features, such as {unseen[0]}, are in no row and have no scores.")
+    if isinstance(top, int) and (forced := int(kept.sum()) + len(unseen)) > top:
+        notes.append(f"--keep names {forced:,} features, more than the {top:,} asked for.")
     if isinstance(top, int) and room > len(others):
         notes.append(f"Fewer than the {top:,} features asked for are eligible.")
     return Choice(np.concatenate([scores.features[order[is_chosen[order]]], unseen]), notes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.data.storage import Location
+from sparsefs_spark.data.storage import Location, scheme_of
 from sparsefs_spark.errors import InputError, quoted
 from sparsefs_spark.scoring.scores import Scores
 from sparsefs_spark.selection.names import read_names
@@ -30,9 +30,8 @@ class IdSet:
             places = np.searchsorted(features, self.ids).clip(max=len(features) - 1)
             inside[places[features[places] == self.ids]] = True
         for first, last in self.ranges:
-            inside[
-                np.searchsorted(features, np.uint64(first)) : np.searchsorted(features, np.uint64(last), "right")
-            ] = 1
+            start = np.searchsorted(features, np.uint64(first))
+            inside[start : np.searchsorted(features, np.uint64(last), "right")] = True
         return inside
 
 
@@ -46,8 +45,8 @@ class Rules:
     def masks(self, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         """Which of the scored features must stay, and which may be chosen, those included."""
         kept, excluded = self.keep.contains(scores.features), self.exclude.contains(scores.features)
-        if (both := kept & excluded).any():
-            raise InputError(f"feature {scores.features[both.argmax()]} is in both --keep and --exclude")
+        if both := [*scores.features[kept & excluded][:1], *self.keep.ids[self.exclude.contains(self.keep.ids)][:1]]:
+            raise InputError(f"feature {both[0]} is in both --keep and --exclude")
         if self.min_rows > 1:
             excluded |= scores.column("nonzero_rows") < self.min_rows
         return kept, kept | ~excluded
@@ -88,10 +87,13 @@ def parse_ids(items: Iterable[str], option: str, names: Mapping[int, str], locat
 
 def _terms(item: str, by_name: Mapping[str, list[int]], locate: Callable[[str], Location]) -> list[str]:
     lines = [item]
-    if item not in by_name and 0 < len(item) < 250 and not re.fullmatch(r"[-0-9, ]+|.*[*?].*", item):
+    is_list = re.fullmatch(r"[-0-9, ]*|.*[*?].*|.*[^/]{250}.*", item) and not scheme_of(item)
+    if item not in by_name and not is_list:
         file = locate(item)
         if (entry := file.stat()) and not entry.is_folder:
             lines = [line for line in file.read_text().splitlines() if line in by_name or not line.startswith("#")]
+            if not entry.size:  # what a failed export leaves; to list nothing on purpose, write a comment
+                raise InputError(f"{file} is empty; it should list ids, ranges or names")
     terms: list[str] = []
     for line in map(str.strip, lines):
         separator = r"[,;\s]" if re.fullmatch(r"[0-9]+(-[0-9]+)?([,;\s]+[0-9]+(-[0-9]+)?)*[,;]*", line) else ","

@@ -1,50 +1,99 @@
 """Files of feature names."""
 
 import csv
+import itertools
 import re
 
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, quoted
 
-_ID = r'"?(?P<id>[0-9]{1,20})(?:\.0+)?"?'
-_LAYOUTS = [
-    rf"{_ID}\s+(?P<name>\S.*?)\s+(?:i|q|c|int|float)",  # XGBoost's feature map
-    *(rf"{_ID} *{separator}\s*(?P<name>.*?){separator}*" for separator in "\t,;"),
-    rf"{_ID}\s+(?P<name>\S.*)",
-    *(rf"(?P<name>.+?)\s*{separator} *{_ID}{separator}*" for separator in "\t,;"),
-]
-_HEADING = re.compile(r'(?i)"?(feature[ _]?names?|names?|features?)"?|sep=.')
+_SAMPLE = 1000  # the lines that decide the layout
+_ID = re.compile(r"(\d{1,20})(?:\.0+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
+_LOST_ID = re.compile(r"(?i)-?\d.*|nan?|n/a|inf(inity)?|#[a-z]\S*[!?]|#n/a")
+_ID_HEADING = re.compile(r"(?i)(feature[ _]?)?(id|index)")
+_NAME_HEADING = re.compile(r"(?i)(feature[ _]?)?names?|features?")
+_QUOTED = re.compile(r'"([^"]|"")*"')
+_XGBOOST_TYPE = re.compile(r"\s+(i|q|c|int|float)$")
 
 
 def read_names(file: Location) -> dict[int, str]:
-    """Read one name a line (line 1 is id 1), two columns of id and name, or XGBoost's feature map."""
-    lines = [line.strip() for line in re.split(r"\r\n|\r|\n", file.read_text().rstrip().rstrip("\x1a"))]
-    filled = {number: line for number, line in enumerate(lines, 1) if line.strip(",;\t")}
-    if not filled or "\0" in lines[0]:
+    """Read one name a line (line 1 is id 1), columns of id and name, or XGBoost's feature map."""
+    text = file.read_text().rstrip().rstrip("\x1a")
+    lines = dict(enumerate((line.strip() for line in re.split(r"\r\n|\r|\n", text)), 1))
+    filled = {number: line for number, line in lines.items() if not re.fullmatch(r"[,;\t]*|#(\s.*)?", line)}
+    if layout := _layout(list(itertools.islice(filled.values(), _SAMPLE))):
+        names = _from_columns(file, filled, *layout)
+    else:
+        names = _from_lines(file, lines) if filled else {}
+    if not any(names.values()) or "\0" in text:
         raise InputError(f"{file} holds no names, or is not UTF-8 text")
-    for layout in map(re.compile, _LAYOUTS):
-        matches = {number: layout.fullmatch(line) for number, line in filled.items()}
-        hits = sum(map(bool, matches.values()))
-        if hits and hits >= (len(filled) - 1 if layout.pattern == _LAYOUTS[0] else len(filled) / 2):
-            return _from_columns(file, filled, matches)
-    for number, line in enumerate(lines, 1):
-        if number not in filled or (number == 1 and _HEADING.fullmatch(line)):
+    return names
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return line.split(maxsplit=1)
+    has_quoted_cell = '"' in line and re.search(f"(^|{separator}) *{_QUOTED.pattern} *({separator}|$)", line)
+    if has_quoted_cell:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return [cell.strip() for cell in line.split(separator)]
+
+
+def _layout(lines: list[str]) -> tuple[str, int] | None:
+    """The separator and the column that give numbers on half of the lines or more."""
+    for separator, column in (*itertools.product("\t,; ", [0]), *itertools.product("\t,;", [1])):
+        rows = [_cells(line, separator) for line in lines]
+        hits = sum(len(cells) > 1 and bool(_NUMBER.fullmatch(cells[column])) for cells in rows)
+        if hits and 2 * hits >= len(lines):
+            return separator, column
+    return None
+
+
+def _from_columns(file: Location, lines: dict[int, str], separator: str, id_column: int) -> dict[int, str]:
+    """Lines above the first id are headings, and the last of them may say which columns to take."""
+    rows = [(number, _cells(line, separator)) for number, line in lines.items()]
+    starts = (len(cells) > 1 and _LOST_ID.fullmatch(cells[id_column]) for _, cells in rows)
+    first = next((place for place, is_start in enumerate(starts) if is_start), 0)
+    header, rows = rows[first - 1][1] if first else [], rows[first:]
+    name_column = _headed(header, _NAME_HEADING, 1 - id_column)
+    if len(header) > 2 and len(header) == len(rows[0][1]):
+        id_column = _headed(header, _ID_HEADING, id_column)
+    else:
+        name_column = 1 - id_column
+    is_ragged = separator != "\t" and len({len(cells) for _, cells in rows}) > 1  # names hold bare separators
+    is_feature_map = separator == " " and all(_XGBOOST_TYPE.search(cells[-1]) for _, cells in rows)
+    names: dict[int, str] = {}
+    for number, cells in rows:
+        if len(cells) <= max(id_column, name_column) or not (match := _ID.fullmatch(cells[id_column])):
+            raise InputError(f"{file}:{number}: {quoted(lines[number])} is not an id and a name, as other lines are")
+        name = cells[name_column]
+        if is_ragged and len(cells) > max(2, len(header)) and id_column == 0:
+            name = lines[number].partition(separator)[2].strip()
+        if separator == " ":
+            name = _unquoted(_XGBOOST_TYPE.sub("", name) if is_feature_map else name)
+        if names.setdefault(int(match[1]), name) != name:
+            raise InputError(f"{file}:{number}: id {match[1]} has two names")
+    return names
+
+
+def _headed(header: list[str], heading: re.Pattern, default: int) -> int:
+    return next((column for column, cell in enumerate(header) if heading.fullmatch(cell)), default)
+
+
+def _from_lines(file: Location, lines: dict[int, str]) -> dict[int, str]:
+    for number, line in lines.items():
+        if not line or (number == 1 and _is_heading(line)):
             what = f"{quoted(line)} may be a heading" if line else "the line is blank"
             raise InputError(f"{file}:{number}: {what}, which would shift every name; remove it, or write id,name")
-    return {number: _unquoted(line) for number, line in filled.items()}
+    return {number: _unquoted(line) for number, line in lines.items()}
 
 
-def _from_columns(file: Location, lines: dict[int, str], matches: dict[int, re.Match | None]) -> dict[int, str]:
-    """Lines above the first pair are headings."""
-    names: dict[int, str] = {}
-    for number, match in matches.items():
-        if match is None and names and not lines[number].startswith("#"):
-            raise InputError(f"{file}:{number}: {quoted(lines[number])} is not an id and a name, as other lines are")
-        if match and names.setdefault(int(match["id"]), name := _unquoted(match["name"])) != name:
-            raise InputError(f"{file}:{number}: id {match['id']} has two names")
-    return names
+def _is_heading(line: str) -> bool:
+    first = re.split("[\t,;]", line)[0].strip('"')
+    return bool(_ID_HEADING.fullmatch(first) or _NAME_HEADING.fullmatch(first) or re.match("# |sep=|```", line))
 
 
 def _unquoted(name: str) -> str:
     """Undo the quotes that a spreadsheet adds."""
-    return next(csv.reader([name]))[0] if re.fullmatch(r'"([^"]|"")+"', name) else name
+    return next(csv.reader([name]))[0] if _QUOTED.fullmatch(name) else name
