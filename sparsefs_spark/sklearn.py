@@ -14,6 +14,7 @@ except ImportError as error:
     raise ImportError("sparsefs_spark.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`") from error
 
 from sparsefs_spark import api, estimating
+from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.matrices import Matrix
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Path
@@ -59,6 +60,7 @@ class SparseSelector(SelectorMixin, BaseEstimator):
     """
 
     n_features_in_: int
+    _counts: Table
 
     def __init__(
         self,
@@ -89,7 +91,7 @@ class SparseSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Count and score the rows. A weight of 3 counts as three rows."""
         for name in ("support_", "_counts"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         matrix, y = self._checked(X, y, reset=True, least_rows=2)
         try:
             selection = estimating.fit(matrix, self.get_params(), labels=y, weights=sample_weight)

@@ -80,7 +80,10 @@ def as_matrix(source: Any) -> Matrix:
             raise InputError(f"the column {quoted(str(not_numbers[0]))} does not hold numbers")
         is_sparse = all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in source.dtypes)
         source = source.sparse.to_coo() if is_sparse and source.size else source.to_numpy(float, na_value=np.nan)
-    values = source.tocsr() if scipy.sparse.issparse(source) else np.asarray(source)
+    try:
+        values = source.tocsr() if scipy.sparse.issparse(source) else np.asarray(source)
+    except ValueError:
+        raise InputError("the matrix's rows differ in length") from None
     if values.ndim != 2 or values.dtype.kind not in "biuf":
         raise InputError(
             "the input must be paths, a Spark DataFrame or a two-dimensional matrix of numbers, not this "

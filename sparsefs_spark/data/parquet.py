@@ -95,7 +95,7 @@ def _describe(files: Sequence[DataFile], reading: Reading) -> tuple[Columns, dic
             if not has_vectors:
                 return columns, {}
             fields = json.loads((file.metadata.metadata or {}).get(SPARK_SCHEMA, "{}")).get("fields", [])
-            metadata = next((field["metadata"] for field in fields if field["name"] in columns.features), {})
+            metadata: dict = next((field["metadata"] for field in fields if field["name"] in columns.features), {})
             for records in file.iter_batches(64, columns=list(columns.features), use_threads=False):
                 if (vector := next((own for own in records.column(0) if own.is_valid), None)) is not None:
                     return replace(columns, width=vector_size(vector.as_py())), attribute_names(metadata)

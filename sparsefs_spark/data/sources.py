@@ -70,7 +70,7 @@ def open_data(
     if held:
         from sparsefs_spark.engines.frames import frame_rows
 
-        rows, columns, names = frame_rows(held[0], reading)
+        rows, columns, names = frame_rows(held[0], locate, reading)
     elif any(is_parquet(file.location) for file in listing.files):
         _require_plain_parquet(places, listing.files)
         splits, columns, names = parquet_splits(listing.files, reading)

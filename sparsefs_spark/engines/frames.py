@@ -1,5 +1,6 @@
 """Spark DataFrames as rows. Each partition is a split, and reaches its task as Arrow batches."""
 
+import contextlib
 import functools
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +14,11 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import UserDefinedType
 
 from sparsefs_spark.data.columns import Columns, attribute_names, find_columns, vector_size
+from sparsefs_spark.data.parquet import parquet_splits
 from sparsefs_spark.data.rows import Reader, Rows
 from sparsefs_spark.data.screening import RawRows
+from sparsefs_spark.data.storage import Location
+from sparsefs_spark.engines.scans import scanned_files
 from sparsefs_spark.errors import InputError, quoted
 from sparsefs_spark.settings import Reading
 
@@ -39,25 +43,30 @@ class Partition:
         return f"row {line + 1} in {self.origin}"
 
     def read(self, reading: Reading, tick: Callable[[int], None]) -> Iterator[RawRows]:
-        return (self.columns.decode(records) for records in self.batches if len(records))
+        return (self.columns.decode(own.rename_columns(self.columns.names)) for own in self.batches if len(own))
 
 
-def frame_rows(frame: DataFrame, reading: Reading) -> tuple[Rows, Columns, dict[int, str]]:
+def frame_rows(
+    frame: DataFrame, locate: Callable[[str], Location], reading: Reading
+) -> tuple[Rows, Columns, dict[int, str]]:
     """Return the rows, their columns, and the feature names in the vector column's metadata."""
     plain, columns = _describe(frame, reading)
+    names = attribute_names(frame.schema[columns.features[0]].metadata)
+    if files := scanned_files(frame.select([*map(_named, columns.names)]), locate):
+        with contextlib.suppress(InputError):  # Spark's view of the files may differ from theirs, as in a name's case
+            stored, own, _ = parquet_splits(files, reading)
+            if own == columns:
+                return Rows(stored, Reader(reading), files), columns, names
     splits = [Partition(0, columns)]
+    numbered = plain.toDF(*map(str, range(len(columns.names))))  # mapInArrow trips over a dot in a name
 
     def feed(task: Callable[[Iterable], Iterable]) -> RDD:
-        pairs = plain.mapInArrow(functools.partial(_run, task, columns), "pair binary").rdd
+        pairs = numbered.mapInArrow(functools.partial(_run, task, columns), "pair binary").rdd
         # Asking for the number of partitions any earlier would run the DataFrame's shuffles twice.
         splits.extend(Partition(number, columns) for number in range(len(splits), pairs.getNumPartitions()))
         return pairs.map(lambda row: pickle.loads(row[0]))
 
-    return (
-        Rows(splits, Reader(reading), feed=feed),
-        columns,
-        attribute_names(frame.schema[columns.features[0]].metadata),
-    )
+    return Rows(splits, Reader(reading), feed=feed), columns, names
 
 
 def with_width(frame: DataFrame, reading: Reading) -> tuple[DataFrame, int]:
