@@ -15,6 +15,7 @@ from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.thinning import draw
 
 DAMPING = 0.5
+DENSE_SHARE, DENSE_CONSTANT = 0.25, 10  # the share of non-zero cells that is dense, and the constant per candidate then
 MOST_JUDGED_PATTERNS = 100_000
 # A step measures the additions with the best estimates: as many as visit this many patterns, within these limits.
 PATTERNS_PER_STEP, FEWEST_MEASURED, MOST_MEASURED = 300_000, 3, 8
@@ -51,7 +52,8 @@ class BayesLoss(Measure):
 
     - A feature's negative values count as a second feature, and each is scaled to a mean of 1 where it is not zero.
     - Every row also has a constant feature. A multinomial sees only proportions, so without one it would learn nothing
-      from features that all point to the same class, and would choose noise to set against them.
+      from features that all point to the same class, and would choose noise to set against them. On dense data, where
+      a noise feature is nearly constant itself, ours outweighs all candidates, and the model tends to Poisson's.
     - Log likelihoods are multiplied by `DAMPING`, since features that are not independent make them overconfident.
     - The counts come from every pattern, but past `MOST_JUDGED_PATTERNS` the loss is that of a sample.
     - Additions are ranked by a second-order estimate, and only the best few are measured.
@@ -62,7 +64,9 @@ class BayesLoss(Measure):
         tokens = _with_unit_means(tokens, patterns.weights)
         present = np.flatnonzero(patterns.class_rows)
         classes = np.searchsorted(present, patterns.classes).clip(max=len(present) - 1)
-        self._constant_counts = 1 + patterns.class_rows[present]
+        density = patterns.shares(False) @ np.diff(patterns.matrix.indptr) / patterns.width
+        self._constant = DENSE_CONSTANT * patterns.width if density > DENSE_SHARE else 1
+        self._constant_counts = 1 + self._constant * patterns.class_rows[present]
         self._counts = 1 + np.stack([(patterns.weights * (patterns.classes == c)) @ tokens for c in present], axis=1)
 
         random = np.random.default_rng(options.seed)
@@ -113,7 +117,7 @@ class BayesLoss(Measure):
         return tokens[tokens >= 0].tolist()
 
     def _empty_model(self) -> Model:
-        lengths = np.full(len(self._chances), DAMPING)
+        lengths = np.full(len(self._chances), DAMPING * self._constant)
         return Model(np.outer(lengths, np.log(self._constant_counts)), lengths, [])
 
     def _fit(self, columns: Columns) -> Model:

@@ -71,9 +71,9 @@ class Checkpoint:
 
 def _fingerprint(patterns: Patterns, options: SearchOptions) -> str:
     """All that a search's steps depend on. The time limit only says how many there are."""
-    estimator = getattr(options.estimator, "get_params", dict)()
+    estimator: dict = getattr(options.estimator, "get_params", dict)()
     digest = hashlib.sha256(repr((__version__, replace(options, time_limit=None), estimator, patterns.width)).encode())
     matrix = patterns.matrix
     for array in (matrix.indptr, matrix.indices, matrix.data, patterns.classes, patterns.weights):
-        digest.update(array)
+        digest.update(array.data)
     return digest.hexdigest()

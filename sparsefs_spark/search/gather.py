@@ -197,6 +197,6 @@ def _first_equals(indptr: np.ndarray, columns: np.ndarray, bits: np.ndarray, cla
             if classes[other] == classes[row] and _are_equal(indptr, columns, bits, row, other):
                 firsts[row] = other
                 break
-            slot = slot + 1 if slot + 1 < len(slots) else 0
+            slot = (slot + 1) % len(slots)
         slots[slot] = firsts[row]
     return firsts

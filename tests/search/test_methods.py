@@ -8,8 +8,22 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.methods import MEASURES, METHODS, search, shortlist_size
 from sparsefs_spark.search.options import SearchOptions
 from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.settings import MEASURES as LISTED_MEASURES
+from sparsefs_spark.settings import SEARCHES
 from tests.search.problems import as_patterns
 from tests.search.random_patterns import random_patterns, unmerged
+
+
+def test_the_help_lists_every_method_and_measure():
+    assert (tuple(METHODS), tuple(MEASURES)) == (SEARCHES, LISTED_MEASURES)
+
+
+@pytest.mark.parametrize("method", ["relief", "decision-tree", "mdl", "poe-acc"])
+def test_no_selector_takes_a_copy_beside_its_original(method):
+    values, classes = unmerged(random_patterns())
+    columns = search(as_patterns(np.tile(values, 2), classes), SearchOptions(method=method, size=9, keep=(8,))).columns
+    assert columns[0] == 8
+    assert len({column % 7 for column in columns}) == len(columns)
 
 
 @pytest.mark.parametrize("method", METHODS)

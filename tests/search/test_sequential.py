@@ -99,6 +99,19 @@ def test_the_default_finds_planted_features_of_a_rare_class(seed):
     assert set(outcome.columns) == set(range(50, 55))
 
 
+@pytest.mark.parametrize("kind", ["normal", "poisson", "binary"])
+def test_the_default_takes_no_noise_where_dense_features_all_point_to_one_class(kind):
+    random = np.random.default_rng(0)
+    classes = random.integers(2, size=2000)
+    shifts = np.outer(classes, np.arange(30) >= 25)
+    values = {
+        "normal": random.normal(10 + shifts),
+        "poisson": random.poisson(3 + 1.5 * shifts),
+        "binary": random.random(shifts.shape) < 0.4 + 0.3 * shifts,
+    }
+    assert set(run(as_patterns(values[kind], classes), size=5).columns) == set(range(25, 30))
+
+
 def test_classes_weigh_equally_unless_told_otherwise():
     # Column 0 marks the whole rare class and a tenth of the rest; column 1 marks a fifth of the rare class alone.
     patterns = as_patterns([[1, 1], [1, 0], [1, 0], [0, 0]], [1, 1, 0, 0], [2, 8, 1000, 9000])
