@@ -76,7 +76,7 @@ def test_a_search_shows_steps_validation_and_redundancies(page_with):
     search["validation"] = {"rows": 50, "positives": 7, "lines": [line("search", 1, 0.8), line("all", 100, 0.7)]}
     page = page_with(search=search)
     rows = page.rows("*[@id='steps']")
-    assert page.texts("h1")[0].endswith("chosen by sffs")
+    assert page.texts("h1")[0].endswith("chosen by sffs search")
     assert rows[1:3] == [["1", "add", f"<i>a, {LAST_ID}", "0.500", "0.500"], ["2", "remove", "<i>a", "0.250", "0.750"]]
     assert [row[0] for row in rows[4:6]] == ["search", "no selection"]
     assert rows[-1] == [str(LAST_ID), str(LAST_ID), "<i>a", "1", "0.980"]
