@@ -28,7 +28,6 @@ from sparsefs_spark.selection.selecting import Scored, count_and_score, write_se
 from sparsefs_spark.settings import RANKINGS, Eligibility, Formulas, Reading, Testing
 
 TRAINING = "_training"  # the counts and scores of the training rows, which are no part of a result
-FEW_POSITIVES = 100
 
 
 def evaluate(job: Job, folder: Location) -> Evaluation:
@@ -45,8 +44,6 @@ def evaluate(job: Job, folder: Location) -> Evaluation:
     figures = run_experiment(job.engine, scored, division, nests, settings.model)
     for line, share in zip(figures["lines"], SHARES * len(RANKINGS), strict=False):
         line["share"] = float(share)
-    if figures["test_positives"] < FEW_POSITIVES:
-        notes.append(f"With only {figures['test_positives']} positives among the test rows, the intervals are wide.")
     advice = smallest_within_noise(figures)
     recorded = settings.recorded(Testing, Eligibility, Formulas, Reading) | {"seed": settings.seed}
     evaluation = Evaluation(folder, **figures, advice=advice, notes=notes, settings=recorded)

@@ -22,6 +22,7 @@ from sparsefs_spark.selection.ranking import best_first, standing
 from sparsefs_spark.selection.selecting import Scored
 from sparsefs_spark.settings import Settings, count_of
 
+FEW_POSITIVES = 100
 SHARES = (1, 2, 5, 10, 20, 30, 40, 50)
 AUTO_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, *SHARES, 100)
 
@@ -133,4 +134,6 @@ def smallest_within_noise(evaluation: Mapping[str, Any]) -> dict[str, Any]:
         f"The top {chosen['features']:,} by {chosen['criterion']} {merit}. All features give {whole['roc_auc']:.4f}. "
         f"That is Naive Bayes on {evaluation['test']}, with {evaluation['test_positives']:,} positives."
     )
+    if evaluation["test_positives"] < FEW_POSITIVES:
+        reason += " With so few the intervals are wide, and a larger set may do better on new rows."
     return {"by": chosen["criterion"], "features": chosen["features"], "reason": reason}
