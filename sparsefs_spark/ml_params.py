@@ -8,7 +8,7 @@ from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasFeaturesCol, HasLabelCol, HasOutputCol, HasWeightCol
 
 from sparsefs_spark.errors import InputError, quoted
-from sparsefs_spark.settings import Parser, Settings, real, text, whole
+from sparsefs_spark.settings import SEARCHES, Parser, Settings, keyword, real, whole
 
 MODES = ("numTopFeatures", "percentile", "fpr", "fdr", "fwe", "threshold", "auto")
 SPARK_THRESHOLDS = {"numTopFeatures": 50, "percentile": 0.1, "fpr": 0.05, "fdr": 0.05, "fwe": 0.05}
@@ -70,8 +70,8 @@ class SelectorParams(HasFeaturesCol, HasLabelCol, HasOutputCol, HasWeightCol):
     by, formulas, positive = setting_param("by"), setting_param("formulas"), setting_param("positive")
     zeroShare, bandwidth, minRows = setting_param("zero_share"), setting_param("bandwidth"), setting_param("min_rows")
     keep, exclude, seed = setting_param("keep"), setting_param("exclude"), setting_param("seed")
-    method = param("method", "Run this subset search in place of cutting a ranking.", text)
-    measure = param("measure", "What the subset search maximises.", text)
+    method = param("method", f"Search in place of cutting a ranking. One of: {', '.join(SEARCHES)}.", keyword)
+    measure = setting_param("measure")
 
     getSelectionMode, getSelectionThreshold = getter("selectionMode"), getter("selectionThreshold")
     getFeatureType, getLabelType, getSelectorType = getter("featureType"), getter("labelType"), getter("selectorType")

@@ -71,8 +71,8 @@ class SparseSelector(SelectorMixin, BaseEstimator):
         fpr: float | None = Settings.fpr,
         fdr: float | None = Settings.fdr,
         fwe: float | None = Settings.fwe,
-        method: str | None = None,
-        measure: str | None = None,
+        method: str | None = Settings.method,
+        measure: str | None = Settings.measure,
         formulas: str = Settings.formulas,
         zero_share: float = Settings.zero_share,
         bandwidth: float = Settings.bandwidth,
@@ -105,9 +105,8 @@ class SparseSelector(SelectorMixin, BaseEstimator):
         """Add rows to those seen so far. The selector is fitted once they hold two classes and a non-zero."""
         earlier = [self._counts] if hasattr(self, "_counts") else []
         matrix, y = self._checked(X, y, reset=not earlier, least_rows=1)
-        counts = api.count(
-            matrix, *earlier, out=None, labels=y, weights=sample_weight, threads=self.threads, quiet=True
-        )
+        options: dict[str, Any] = {"out": None, "threads": self.threads, "quiet": True}
+        counts = api.count(matrix, *earlier, labels=y, weights=sample_weight, **options)
         labels, positive = counts.totals.rows, Settings(positive=self.positive).positive
         if len(labels) > 1 and counts.features and (positive is None or positive in labels):
             scoring = {name: getattr(self, name) for name in (*estimating.SCORING, "threads")}

@@ -128,9 +128,9 @@ def test_a_libsvm_selection_needs_the_first_id(frame, model, tmp_path):
 
 
 def test_a_search_in_place_of_the_ranking(frame):
-    model = SparseFeatureSelector(selectionThreshold=3, method="forward").fit(frame)
-    assert (model.selectedFeatures, "search" in model.selection.details) == (PLANTED, True)
-    assert model.recut(method=None, selectionThreshold=1).selectedFeatures == BEST_FIRST[:1]
+    model = SparseFeatureSelector(selectionThreshold=1, method="forward").fit(frame)
+    assert (model.selectedFeatures, "search" in model.selection.details) == ([3], True)
+    assert model.recut(method=None, selectionThreshold=3).selectedFeatures == PLANTED
 
 
 def test_a_null_row_is_a_clear_error(spark):
