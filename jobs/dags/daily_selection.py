@@ -1,7 +1,7 @@
 """For each campaign: count the day's rows, select over a window of days, and publish the selection as `current`.
 
-The tasks submit `jobs/daily.py` to the master that the Airflow connection `sparsefs_spark` names. Scheduled runs use the
-defaults in `PARAMS`. If this file is copied out of the checkout, set `SPARSEFS_HOME` to the checkout.
+The tasks submit `jobs/daily.py` to the master that the Airflow connection `sparsefs_spark` names. Scheduled runs use
+the defaults in `PARAMS`. If this file is copied out of the checkout, set `SPARSEFS_HOME` to the checkout.
 """
 
 import os

@@ -17,6 +17,7 @@ import pyspark
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SPARK_HOME = Path(pyspark.__file__).parent
+SCALA = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
 NO_HOME = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}  # not even root can make a folder there
 
 
@@ -29,7 +30,7 @@ def tool(path):
 def environment(**changes):
     """This process's environment, with nothing that would lead another Python to the checkout."""
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    spark = {"SPARK_HOME": SPARK_HOME, "SPARK_SCALA_VERSION": "2.13", "SPARK_LOCAL_IP": "127.0.0.1"}
+    spark = {"SPARK_HOME": SPARK_HOME, "SPARK_SCALA_VERSION": SCALA, "SPARK_LOCAL_IP": "127.0.0.1"}
     return inherited | {name: str(value) for name, value in (spark | changes).items()}
 
 

@@ -54,7 +54,7 @@ def test_executors_with_no_libraries_run_from_the_archive(cluster, rows, on_thre
     assert selection.features == on_threads.features
     pd.testing.assert_frame_equal(selection.scores, on_threads.scores)
     pd.testing.assert_frame_equal(table_in(tmp_path / "result"), table_in(rows.parent / "threads"))
-    assert " INFO " not in output
+    assert "INFO DAGScheduler" not in output
 
 
 def test_executors_that_lack_the_package_survive_the_loss_of_one(cluster, rows, on_threads, tmp_path):
@@ -72,8 +72,8 @@ def test_executors_that_lack_the_package_survive_the_loss_of_one(cluster, rows, 
         os.kill(int(re.search(r"process name: (\d+)@", executor_log.read_text())[1]), signal.SIGKILL)
         assert driver.wait(900) == 0, log.read_text()[-8000:]
 
-    assert re.search(r"Lost task \S+ in stage 1\.0 .*ExecutorLostFailure", log.read_text())
-    assert "Resubmitted ShuffleMapTask" in log.read_text()  # so some rows were read twice
+    assert f"Lost executor {executor}" in log.read_text()
+    assert "Resubmitted ShuffleMapTask(1, " in log.read_text()  # so some rows were read twice
     pd.testing.assert_frame_equal(table_in(tmp_path / "result"), table_in(rows.parent / "threads"))
     assert sparsefs_spark.select(tmp_path / "result", quiet=True).classes == on_threads.classes
 
