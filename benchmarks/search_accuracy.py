@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from harness import header, line
 from scipy.sparse import csr_array
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_selection import chi2, f_classif
@@ -109,15 +110,15 @@ def against_peers(data: Path) -> None:
             subsets |= {f"{name} | {percent}%": ranking[: size_of(fold, percent)] for percent in (2, 10)}
         for name, columns in subsets.items():
             figures.setdefault(name, []).append(naive_bayes(fold, columns))
-    print_header("chosen by", "features", "ROC AUC", "average precision")
+    header("chosen by", "features", "ROC AUC", "average precision")
     for name, own in figures.items():
-        print_line(name, *(f"{mean:.4f}" for mean in np.mean(own, axis=0)))
+        line(name, *(f"{mean:.4f}" for mean in np.mean(own, axis=0)))
 
 
 def every_method(data: Path, methods: list[str], size: int, time_limit: float) -> None:
     """All methods at one small size, which the complete ones can reach too."""
     every_fold = [fold for task in TASKS for fold in folds(data, task)]
-    print_header("method", "features", "ROC AUC", "average precision", "seconds a fold")
+    header("method", "features", "ROC AUC", "average precision", "seconds a fold")
     for method in methods:
         limit = None if method in ("relief", "decision-tree", "mdl", "poe-acc") else time_limit
         figures = []
@@ -127,10 +128,10 @@ def every_method(data: Path, methods: list[str], size: int, time_limit: float) -
                 columns = searched(fold, size, method=method, all_rows=True, time_limit=limit)
                 figures.append((len(columns), time.perf_counter() - started, *naive_bayes(fold, columns)))
         except InputError as error:
-            print_line(f"`{method}`", f"refused: {error}", "", "", "")
+            line(f"`{method}`", f"refused: {error}", "", "", "")
             continue
         count, seconds, auc, precision = np.mean(figures, axis=0)
-        print_line(f"`{method}`", f"{count:.1f}", f"{auc:.3f}", f"{precision:.3f}", f"{seconds:.2f}")
+        line(f"`{method}`", f"{count:.1f}", f"{auc:.3f}", f"{precision:.3f}", f"{seconds:.2f}")
 
 
 def weights_of(fold: Fold, method: str) -> np.ndarray:
@@ -157,7 +158,7 @@ def nearest_neighbours(fold: Fold, weights: np.ndarray) -> Iterator[float]:
 
 def every_weighting(data: Path) -> None:
     """Beside no weights at all, the 2,000 best features with equal weights show what the shortlist alone does."""
-    print_header("Euclidean / cosine", "no weights", "best 2,000", *(f"`{method}`" for method in WEIGHTINGS))
+    header("Euclidean / cosine", "no weights", "best 2,000", *(f"`{method}`" for method in WEIGHTINGS))
     means = []
     for task in TASKS:
         figures = []
@@ -167,17 +168,8 @@ def every_weighting(data: Path) -> None:
             weightings = [np.ones(width), np.isin(np.arange(width), best), *(weights_of(fold, m) for m in WEIGHTINGS)]
             figures.append([list(nearest_neighbours(fold, weights)) for weights in weightings])
         means.append(np.mean(figures, axis=0))
-        print_line(task, *(f"{euclidean:.3f} / {cosine:.3f}" for euclidean, cosine in means[-1]))
-    print_line("mean", *(f"{euclidean:.3f} / {cosine:.3f}" for euclidean, cosine in np.mean(means, axis=0)))
-
-
-def print_line(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print_line(*cells)
-    print("|---" * len(cells) + "|")
+        line(task, *(f"{euclidean:.3f} / {cosine:.3f}" for euclidean, cosine in means[-1]))
+    line("mean", *(f"{euclidean:.3f} / {cosine:.3f}" for euclidean, cosine in np.mean(means, axis=0)))
 
 
 def main() -> None:

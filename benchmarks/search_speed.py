@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from harness import header, line
 from scipy.sparse import csr_array
 from sklearn.datasets import load_svmlight_file
 from sklearn.naive_bayes import MultinomialNB
@@ -51,7 +52,7 @@ def skrebate(matrix: np.ndarray, labels: np.ndarray, size: int) -> None:
     ReliefF(n_features_to_select=size, n_neighbors=10, n_jobs=-1).fit(matrix, labels)
 
 
-# The peer, our method, and the rows, candidates and size at which the peer ends within a minute on two cores.
+# The peer, our method, and the rows, candidates and size of the race. `--scale` changes the last three.
 RACES = [
     (mrmr_selection, "mrmr", None, 1000, 50),
     (mrmr_selection, "forward", None, 1000, 50),
@@ -63,7 +64,7 @@ RACES = [
 def against_peers(file: Path, scale: float) -> None:
     """Each side gets the same columns, ready in the form that it wants, and all cores."""
     matrix, labels = load_svmlight_file(str(file))
-    print("| peer | our method | rows | candidates | size | peer's seconds | ours | ratio |\n" + "|---" * 8 + "|")
+    header("peer", "our method", "rows", "candidates", "size", "peer's seconds", "ours", "ratio")
     peer_seconds = {}
     for peer, method, rows, candidates, size in RACES:
         candidates, size = max(4, round(candidates * scale)), max(2, round(size * scale))
@@ -78,24 +79,21 @@ def against_peers(file: Path, scale: float) -> None:
         call = functools.partial(sparsefs_spark.search, sparse, labels=own, **settings)
         call()
         theirs, ours = peer_seconds[peer], np.median([seconds(call) for _ in range(3)])
-        shape = f"{len(own):,} | {candidates:,} | {size}"
-        print(
-            f"| {peer.__name__} | `{method}` | {shape} | {theirs:.1f} | {ours:.2f} | {theirs / ours:.0f}× |", flush=True
-        )
+        times = f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.0f}×"
+        line(peer.__name__, f"`{method}`", len(own), candidates, size, *times)
 
 
 def every_method(file: Path, methods: list[str]) -> None:
     """Only the size is given, and not to the methods that choose one."""
-    print("| method | `--top` | features | seconds | stopped | proven optimal | held-out ROC AUC | plain ranking's |")
-    print("|---" * 8 + "|")
+    header("method", "`--top`", "features", "seconds", "stopped", "proven optimal", "held-out AUC", "ranking's AUC")
     sparsefs_spark.search(file, top=2, quiet=True)
     for method in methods:
         size, started = None if method in NEEDS_NO_SIZE else SMALL_SIZES.get(method, SIZE), time.perf_counter()
         selection = sparsefs_spark.search(file, method=method, top=size, quiet=True)
         took, found = time.perf_counter() - started, selection.details["search"]
-        aucs = [f"{line['roc_auc']:.3f}" for line in found["validation"]["lines"]] if found["validation"] else ["", ""]
+        aucs = [f"{own['roc_auc']:.3f}" for own in found["validation"]["lines"]] if found["validation"] else ["", ""]
         cells = [f"`{method}`", size or "", len(selection.features), f"{took:.1f}", found["stopped"]]
-        print(f"| {' | '.join(map(str, [*cells, 'yes' if found['optimal'] else 'no', *aucs[:2]]))} |", flush=True)
+        line(*cells, "yes" if found["optimal"] else "no", *aucs[:2])
 
 
 def main() -> None:
@@ -108,7 +106,6 @@ def main() -> None:
     file = arguments.data / "reuters_grain.libsvm.gz"
     if arguments.table != "methods":
         against_peers(file, arguments.scale)
-        print()
     if arguments.table != "peers":
         every_method(file, arguments.methods)
 

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from sparsefs_spark.errors import InputError
@@ -51,11 +52,26 @@ def trap(monkeypatch):
     ("method", "escape"),
     [("forward", [("remove", 0), ("add", 3)]), ("backward", [("add", 3), ("remove", 0)])],
 )
-def test_floating_search_escapes_a_trap_that_holds_plain_search(trap, method, escape):
+def test_floating_search_steps_back_out_of_a_trap(trap, method, escape):
     assert set(run(trap, size=3, measure="trap", method=method).columns) == {0, 1, 2}
     outcome = run(trap, size=3, measure="trap", method=f"floating-{method}")
     assert set(outcome.columns) == {1, 2, 3}
     assert [(step.action, *step.columns) for step in outcome.steps][3:] == escape
+
+
+@pytest.mark.parametrize("method", ["forward", "backward"])
+def test_floating_search_finds_the_best_subset_of_data_on_which_plain_search_does_not(method):
+    random = np.random.default_rng(212)
+    values = random.normal(size=(200, 8)) @ random.normal(size=(8, 8))
+    classes = values @ random.normal(size=8) > 0
+
+    def r_squared(columns):  # which is the distance measure, for two classes
+        return LinearRegression().fit(values[:, columns], classes).score(values[:, columns], classes)
+
+    best = set(max(itertools.combinations(range(8), 3), key=r_squared))
+    patterns, options = as_patterns(values, classes), {"size": 3, "measure": "distance", "balanced": False}
+    assert set(run(patterns, method=method, **options).columns) != best
+    assert set(run(patterns, method=f"floating-{method}", **options).columns) == best
 
 
 def test_forward_falls_for_the_corral_decoy_and_backward_does_not():
