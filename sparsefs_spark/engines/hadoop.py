@@ -51,9 +51,10 @@ def naming_read_failures() -> Iterator[None]:
         causes = re.findall(
             r"(?:EOF|FileNotFound|AccessControl|AccessDenied|Checksum|Zip|\.IO)Exception: (.*)", str(error)
         )
-        if not (file and causes):
+        if not causes or not (file or "org.apache.hadoop.io.compress." in str(error)):
             raise
-        raise InputError(scrub(f"cannot read {file[1]}: {causes[-1]}")) from None
+        name = file[1] if file else "one of the compressed files"  # Spark 3.5 does not say which
+        raise InputError(scrub(f"cannot read {name}: {causes[-1]}")) from None
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ def test_large_files_line_by_line(folder, url, scan):
 @pytest.mark.parametrize(("suffix", "codec"), [("gz", gzip), ("bz2", bz2)])
 def test_a_large_cut_off_archive_is_an_error(folder, url, scan, suffix, codec):
     write(folder / f"rows.{suffix}", codec.compress(CLEAN.encode() * 5000, 1)[:-30])
-    with pytest.raises(InputError, match=f"rows.{suffix}") as caught:
+    with pytest.raises(InputError, match=f"cannot read (.*rows.{suffix}|one of the compressed)") as caught:
         scan(url)
     assert str(caught.value).isprintable()
 
