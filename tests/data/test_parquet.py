@@ -160,7 +160,7 @@ def test_evaluate_and_apply(tmp_path, engine):
 def test_search_and_weigh(tmp_path):
     file = write_parquet(tmp_path / "a.parquet", X, Y)
     assert sorted(sparsefs.search(file, top=2).features) == [3, 7]
-    assert sparsefs.weigh(file, method="relief").features[0] in PLANTED
+    assert sparsefs.weigh(file, method="class-probabilities").features[0] in PLANTED
 
 
 def test_crossing_needs_the_first_id(tmp_path):
