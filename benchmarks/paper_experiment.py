@@ -1,4 +1,4 @@
-"""The paper's experiment at its own scale and on real sets, under both sets of formulas, beside scikit-learn's rankings.
+"""The paper's experiment at its own scale or on real sets, under both sets of formulas and scikit-learn's rankings.
 
 scikit-learn cannot hold 264M rows, so its two statistics are worked out from the frequency table. The script first
 checks on a small set that they equal the library's.

@@ -44,9 +44,8 @@ def rows(folder: Path, out: Path) -> None:
         on_spark("the paper's shape", data, out),
         on_spark("hard links", linked(data, 10, out / "links"), out),
     )
-    print(
-        f"\nTen times the rows: {large.seconds / small.seconds:.2f}× the time, {large.total / small.total:.2f}× the memory"
-    )
+    time, size = large.seconds / small.seconds, large.total / small.total
+    print(f"\nTen times the rows take {time:.2f}× the time and {size:.2f}× the memory.")
 
 
 def memory(folder: Path, out: Path) -> None:

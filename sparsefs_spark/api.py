@@ -74,7 +74,7 @@ def _previous(job: Job) -> Selection | None:
     return job.selection(job.settings.previous) if job.settings.previous else None
 
 
-def count(*inputs: Any, out: Path, **settings: Any) -> Table:
+def count(*inputs: Any, out: Path | None = None, **settings: Any) -> Table:
     """Save the frequency table of the inputs, for `select` to add up with others."""
     with start("count", inputs, out, settings) as job:
         with job.publishing() as draft:

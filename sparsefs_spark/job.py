@@ -32,7 +32,8 @@ class Job:
     out: Location
 
     def data(self) -> Data:
-        return open_data(self.inputs, self.engine.locate, self.settings, labels=self.labels, weights=self.weights)
+        held = {"labels": self.labels, "weights": self.weights, "read_frame": self.engine.read_frame}
+        return open_data(self.inputs, self.engine.locate, self.settings, **held)
 
     def test_data(self) -> Data | None:
         return open_data(self.settings.test, self.engine.locate, self.settings) if self.settings.test else None

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sparsefs_spark.errors import InputError, quoted, scrub
+from sparsefs_spark.labels import class_name
 
 CRITERIA = ("anova", "fisher", "mutual_info", "kl_divergence", "bayes_error", "chi_square")
 RANKINGS = (*CRITERIA, "consensus")
@@ -92,8 +93,6 @@ def keyword(value: Any) -> str:
 
 
 def label(value: Any) -> str:
-    from sparsefs_spark.data.labels import class_name
-
     return class_name(str(value).strip())
 
 

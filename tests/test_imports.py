@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "sparsefs_spark"
 
 # A module may import from its own layer and from those before it.
 LAYERS = [
-    {"", "errors", "compiled", "progress", "settings"},
+    {"", "errors", "compiled", "progress", "labels", "settings"},
     {"data"},
     {"engines"},
     {"counts"},
@@ -19,11 +19,12 @@ LAYERS = [
     {"evaluation", "applying"},
     {"search"},
     {"api"},
-    {"estimators"},
-    {"cli", "ml", "sklearn"},
+    {"estimating"},
+    {"cli", "ml", "ml_params", "sklearn"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
-MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
+FRONTS = {PACKAGE / "__init__.py", PACKAGE / "search/__init__.py"}  # these only pass calls on to `api`
+MODULES = sorted(path.relative_to(PACKAGE) for path in set(PACKAGE.rglob("*.py")) - FRONTS)
 
 
 def imports(nodes):
@@ -44,4 +45,4 @@ def test_imports_point_down(module):
         package, _, rest = name.partition(".")
         if package == "sparsefs_spark":
             assert LEVELS.get(rest.partition(".")[0], 0) <= LEVELS[own], f"{module} imports {name}"
-        assert package not in ("pyspark", "py4j") or own in ("engines", "ml"), f"{module} imports {name}"
+        assert package not in ("pyspark", "py4j") or own in ("engines", "ml", "ml_params"), f"{module} imports {name}"

@@ -6,8 +6,8 @@ import pytest
 import scipy.sparse
 
 import sparsefs_spark as sparsefs
-from sparsefs_spark.data.sources import open_data
 from sparsefs_spark.data.storage import locate
+from sparsefs_spark.engines.frames import frame_rows
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.settings import Reading
 from sparsefs_spark.sklearn import SparseSelector
@@ -80,7 +80,7 @@ def test_only_an_untouched_parquet_scan_is_read_by_the_tasks(spark, tmp_path):
     frame = spark.read.parquet(str(folder.parent))
 
     def files(frame, **settings):
-        return [str(own.location) for own in open_data([frame], locate, Reading(**settings)).rows.files]
+        return [str(own.location) for own in frame_rows(frame, locate, Reading(**settings))[0].files]
 
     assert files(frame) == files(with_width(frame.withColumn("unused", frame.day + 1), Reading())[0]) == [str(file)]
     assert not files(frame, label_column="day")

@@ -8,7 +8,6 @@ import numpy as np
 from sparsefs_spark.applying.loading import LARGEST_INDEX, load_calls
 from sparsefs_spark.applying.parts import Layout, Reduction, write_parts
 from sparsefs_spark.data.arrow import to_numpy
-from sparsefs_spark.data.labels import is_numeric
 from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.publishing import Draft
 from sparsefs_spark.data.sources import Data
@@ -16,6 +15,7 @@ from sparsefs_spark.data.storage import Location
 from sparsefs_spark.data.text_files import TextSplit
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Job
+from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.selection.crossing import ids_in
 from sparsefs_spark.selection.listing import read_csv, write_csv
 from sparsefs_spark.selection.result import Selection

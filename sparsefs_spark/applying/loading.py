@@ -5,9 +5,9 @@ import glob
 import numpy as np
 
 from sparsefs_spark.applying.parts import Layout
-from sparsefs_spark.data.labels import is_numeric
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.storage import Location
+from sparsefs_spark.labels import is_numeric
 
 LARGEST_INDEX = 2**31 - 1
 

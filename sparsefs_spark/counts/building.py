@@ -9,7 +9,6 @@ import pyarrow as pa
 from sparsefs_spark.counts.cells import Cells, Pile, flattened, joined, piled
 from sparsefs_spark.counts.counting import count
 from sparsefs_spark.counts.table import Origin, Part, Table, decode, encode, open_table
-from sparsefs_spark.data.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.listing import COUNTS
 from sparsefs_spark.data.screening import TOO_MANY_CLASSES
@@ -17,6 +16,7 @@ from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine, Merged, Stored
 from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric
 
 CELLS_A_PART = 200_000  # a part takes blocks until it has this many
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from sparsefs_spark.data.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric, label_order
 from sparsefs_spark.data.rows import Rows
 from sparsefs_spark.data.screening import FAULTS_KEPT, TOO_MANY_CLASSES, LabelLog, SplitLog
 from sparsefs_spark.errors import InputError, SparseFSError, quoted
+from sparsefs_spark.labels import MOST_CLASSES, NO_LABEL, OTHER_LABELS, is_numeric, label_order
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Ledger:
         strays = {
             name: f"{quoted(name)} stands alone on its line, like a title; start it with # or remove it"
             for name, log in labels.items()
-            if not is_numeric(name) and log.rows == 1 and not log.has_features
+            if not is_numeric(name) and log.rows == 1 and log.first_is_bare
         }
         if NO_LABEL in self._labels and not self._multi_label:
             strays[NO_LABEL] = "the row has no label; if it starts with label:weight, add --weighted"

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from sparsefs_spark.data.arrow import to_arrow, to_strings
 from sparsefs_spark.data.batch import Batch
-from sparsefs_spark.data.labels import is_numeric
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.labels import is_numeric
 
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 ROW_GROUP_BYTES = 32 << 20

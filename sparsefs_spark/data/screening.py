@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sparsefs_spark.data.batch import Batch
-from sparsefs_spark.data.labels import MOST_CLASSES, class_name, class_of_token
 from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.labels import MOST_CLASSES, class_name, class_of_token
 from sparsefs_spark.settings import Reading
 
 FAULTS_KEPT = 5
@@ -35,7 +35,7 @@ class LabelLog:
     """One class in one split. `rows` counts all of its rows; `used` and `weight`, those that the pass worked on."""
 
     first_line: int
-    has_features: bool
+    first_is_bare: bool  # its first row is a line of text with no features
     rows: int = 0
     used: int = 0
     weight: float = 0.0
@@ -113,8 +113,8 @@ def _log_labels(batch: Batch, lines: np.ndarray, log: SplitLog) -> None:
     seen = [(code, name) for code, name in enumerate(batch.label_names) if counts[code]]
     if any(name not in log.labels for _, name in seen):
         for (_, name), row in zip(seen, np.unique(batch.labels, return_index=True)[1], strict=True):
-            has_features = bool(batch.indptr[row + 1] > batch.indptr[row])
-            log.labels.setdefault(name, LabelLog(log.lines + int(lines[row]), has_features))
+            is_bare = bool(batch.spelling and batch.indptr[row + 1] == batch.indptr[row])
+            log.labels.setdefault(name, LabelLog(log.lines + int(lines[row]), is_bare))
         if len(log.labels) > MOST_CLASSES:
             raise InputError(TOO_MANY_CLASSES)
     for code, name in seen:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sparsefs_spark.data.columns import Columns
 from sparsefs_spark.data.listing import DataFile, list_inputs
 from sparsefs_spark.data.parquet import is_parquet, parquet_splits
 from sparsefs_spark.data.rows import Reader, Rows
@@ -53,8 +54,12 @@ def open_data(
     *,
     labels: Any = None,
     weights: Any = None,
+    read_frame: Callable[[Any, Reading], tuple[Rows, Columns, dict[int, str]]] | None = None,
 ) -> Data:
-    """List the inputs and plan their splits. No row is read, but for a first vector to learn its size."""
+    """List the inputs and plan their splits. No row is read, but for a first vector to learn its size.
+
+    A DataFrame needs its engine's `read_frame`.
+    """
     if not inputs:
         raise InputError("no input was given")
     reading = reading.only(Reading)
@@ -67,10 +72,8 @@ def open_data(
         return replace(_from_matrix(held[0], labels, weights, reading), tables=listing.tables)
     if labels is not None or weights is not None:
         raise InputError("labels= and weights= go with a matrix; for columns, use label_column and weight_column")
-    if held:
-        from sparsefs_spark.engines.frames import frame_rows
-
-        rows, columns, names = frame_rows(held[0], locate, reading)
+    if held and read_frame:
+        rows, columns, names = read_frame(held[0], reading)
     elif any(is_parquet(file.location) for file in listing.files):
         _require_plain_parquet(places, listing.files)
         splits, columns, names = parquet_splits(listing.files, reading)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from sparsefs_spark.data.batch import Batch
+from sparsefs_spark.data.columns import Columns
 from sparsefs_spark.data.ledger import Ledger, Totals
 from sparsefs_spark.data.listing import require_unchanged
 from sparsefs_spark.data.rows import Reader, Rows, Split, StopReading
@@ -14,7 +15,7 @@ from sparsefs_spark.data.screening import SplitLog
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, SparseFSError
 from sparsefs_spark.progress import progress
-from sparsefs_spark.settings import Running
+from sparsefs_spark.settings import Reading, Running
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -88,6 +89,10 @@ class Engine(abc.ABC):
     @abc.abstractmethod
     def locate(self, url: str) -> Location:
         """The place that a path or URL means to this engine."""
+
+    def read_frame(self, frame: Any, reading: Reading) -> tuple[Rows, Columns, dict[int, str]]:
+        """A Spark DataFrame's rows, columns and feature names."""
+        raise InputError("a Spark DataFrame can be read only on Spark")
 
     def writes_to(self, folder: Location) -> bool:
         """Whether tasks are sure to reach `folder`. If not, the driver writes for them."""

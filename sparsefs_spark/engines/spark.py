@@ -14,15 +14,17 @@ from pyspark.sql import SparkSession
 from pyspark.sql.functions import pandas_udf
 from pyspark.sql.types import BinaryType, StructField, StructType
 
+from sparsefs_spark.data.columns import Columns
 from sparsefs_spark.data.ledger import Ledger
 from sparsefs_spark.data.rows import Rows, pack
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines import hadoop
 from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, Result, Stored, Value, reporting
+from sparsefs_spark.engines.frames import frame_rows
 from sparsefs_spark.engines.shipping import prepare_executors
 from sparsefs_spark.errors import SparseFSError
 from sparsefs_spark.progress import progress
-from sparsefs_spark.settings import Running
+from sparsefs_spark.settings import Reading, Running
 
 MOST_REDUCERS = 64
 BYTES_A_REDUCER = 128 << 20  # of input: even if its triples all differ, they fit a worker's memory
@@ -48,6 +50,9 @@ class SparkEngine(Engine):
 
     def locate(self, url: str) -> Location:
         return hadoop.locate(self.context, url, self.settings.direct_schemes)
+
+    def read_frame(self, frame: Any, reading: Reading) -> tuple[Rows, Columns, dict[int, str]]:
+        return frame_rows(frame, self.locate, reading)
 
     def writes_to(self, folder: Location) -> bool:
         return folder.storage.direct and (self.is_local or not folder.is_local)  # a cluster may share no disk
@@ -179,6 +184,7 @@ class _Shuffled(Merged[Key, Value]):
             session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "1")  # one group may be 100 MB
             schema = StructType([StructField("group", BinaryType())])
             groups = session.createDataFrame(self.pairs.mapPartitions(pickled_groups), schema, verifySchema=False)
+            SparkSession._activeSession = self.engine.spark  # createDataFrame took its place, for all threads
             frame = groups.select(pandas_udf(finish_groups, BinaryType())("group"))  # type: ignore[call-overload]
             results = frame.rdd.persist(StorageLevel.DISK_ONLY)
             return results, results.map(lambda row: len(row[0])).sum()

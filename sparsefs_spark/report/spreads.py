@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.data.labels import is_numeric
+from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.distributions import distributions
 from sparsefs_spark.selection.result import Selection

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsefs_spark.counts.table import Origin
-from sparsefs_spark.data.labels import label_order
 from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.labels import label_order
 
 REST = "(rest)"
 

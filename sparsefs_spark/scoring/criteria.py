@@ -1,6 +1,6 @@
 """The six criteria. Equation numbers are those of Kumar, Srivastava and Pathak (2019).
 
-A criterion is a function from `Views` to one score a feature, with a line in `FUNCTIONS`.
+A criterion is a function from `Views` to one score a feature, named in `settings.CRITERIA`.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import numpy as np
 from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.smoothing import smooth
 from sparsefs_spark.scoring.zeros import reduce_zeros_per_class, reduce_zeros_pooled
-from sparsefs_spark.settings import Formulas
+from sparsefs_spark.settings import CRITERIA, Formulas
 
 MOST_ZEROS_SPREAD = 10_000  # at a billion rows, more would drown a rare segment that converts well
 
@@ -142,6 +142,4 @@ def degrees_of_freedom(d: Distributions) -> np.ndarray:
     return (len(d.n) - 1) * (d.sizes - 1)
 
 
-FUNCTIONS: dict[str, Callable[[Views], np.ndarray]] = {
-    function.__name__: function for function in (anova, fisher, mutual_info, kl_divergence, bayes_error, chi_square)
-}
+FUNCTIONS: dict[str, Callable[[Views], np.ndarray]] = {name: globals()[name] for name in CRITERIA}

@@ -15,15 +15,19 @@ MOST_SUBSETS = 3_000_000
 DEFAULT_SLACK = 0.01
 
 
+def require_within_reach(candidates: int, size: int) -> None:
+    if (count := math.comb(candidates, size)) > MOST_SUBSETS:
+        raise InputError(
+            f"there are {count:,} ways to choose {size} of {candidates} candidates, and exhaustive search tries "
+            f"{MOST_SUBSETS:,} at most: take fewer candidates, or use branch-and-bound"
+        )
+
+
 def exhaustive(run: Run) -> Ending:
     """Measure every subset of the size. When time runs out, the answer is at least as good as forward search's."""
     free = without(run.everything, run.kept)
     wanted = min(run.size - len(run.kept), len(free))
-    if (count := math.comb(len(free), wanted)) > MOST_SUBSETS:
-        raise InputError(
-            f"there are {count:,} ways to choose {wanted} of {len(free)} candidates, and exhaustive search tries "
-            f"{MOST_SUBSETS:,} at most: take fewer candidates, or use branch-and-bound"
-        )
+    require_within_reach(len(free), wanted)
     best, bound = _greedy_subset(run)
     for positions in combinations(range(len(free) - 1), wanted - 1) if wanted else ():
         if run.out_of_time():

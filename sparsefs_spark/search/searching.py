@@ -9,6 +9,7 @@ from sparsefs_spark.evaluation.evaluating import TRAINING
 from sparsefs_spark.job import Job
 from sparsefs_spark.progress import progress
 from sparsefs_spark.search.checkpoint import Checkpoint
+from sparsefs_spark.search.complete import require_within_reach
 from sparsefs_spark.search.findings import Findings
 from sparsefs_spark.search.gather import gather
 from sparsefs_spark.search.methods import can_resume, search, shortlist_size
@@ -35,9 +36,11 @@ def search_into(
     groups = read_groups(settings, rules, job.engine.locate)
 
     whole = count_and_score(job.engine, data, folder, settings)
-    training = set_aside(job, data, test, whole)
     options = _options(settings, estimator, len(whole.scores))
     count = shortlist_size(options, settings.candidates)
+    if options.method == "exhaustive" and options.size and not settings.keep:  # as soon as the features are known
+        require_within_reach(min(count, int(rules.masks(whole.scores)[1].sum())), options.size)
+    training = set_aside(job, data, test, whole)
     candidates = shortlist(whole.scores, training.scored.scores, by, rules, count, groups)
     ids, options = candidates.ids, replace(options, keep=candidates.keep, groups=candidates.groups)
     totals = training.scored.table.totals

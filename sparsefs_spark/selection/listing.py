@@ -9,8 +9,8 @@ import pyarrow.csv
 
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.arrow import to_arrow, to_strings
-from sparsefs_spark.data.labels import is_numeric
 from sparsefs_spark.data.storage import Location
+from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.distributions import Distributions, distributions
 from sparsefs_spark.scoring.scores import Scores

@@ -3,9 +3,9 @@
 import math
 import re
 
-from sparsefs_spark.data.labels import class_of_token
 from sparsefs_spark.data.screening import SplitLog, screen
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.labels import class_of_token
 from sparsefs_spark.settings import Reading
 
 BLANKS = [
