@@ -1,31 +1,48 @@
 """Batches of rows to pieces of the frequency table, within a fixed budget of memory."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel
+from sparsefs_spark.compiled import borrowing_kernel, prefetch
 from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, Pile, block_of, ordered
 from sparsefs_spark.data.batch import GOLDEN, Batch
 
-MOST_SLOTS = 1 << 21  # 57 MB. The table is handed on whenever it is half full.
+SLOT = np.dtype([("feature", "u8"), ("value", "f8"), ("rows", "i8"), ("label", "u8")])  # two to a cache line
+FIRST_SLOTS, MOST_SLOTS = 1 << 19, 1 << 21  # 16 and 64 MiB. The table is handed on whenever it is half full.
+AHEAD = 24  # entries between asking for a slot's memory and using it
+u64 = np.uint64
+
+
+class Entries(NamedTuple):
+    """A batch as the kernels take it. `weights` is empty if rows have none."""
+
+    indptr: np.ndarray
+    ids: np.ndarray
+    values: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
 
 
 def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
     """Count (feature, value, label) triples, and yield them by block."""
     codes: dict[str, int] = {}
-    slots, weights, filled = np.empty(0, CELL), np.empty(0), 0
+    slots, weights, filled, scratch = np.empty(0, SLOT), np.empty(0), 0, np.empty((3, 0), np.uint32)
     for batch in batches:
-        label_codes = np.array([codes.setdefault(name, len(codes)) for name in batch.label_names], np.uint16)
-        row_weights = np.empty(0) if batch.weights is None else _plain(batch.weights)
-        arrays = _plain(batch.indptr), _plain(batch.ids), _plain(batch.values), _plain(batch.labels)
+        label_codes = np.array([codes.setdefault(name, len(codes)) for name in batch.label_names], np.uint32)
+        row_weights = np.empty(0) if batch.weights is None else batch.weights
+        entries = Entries(*map(_plain, (batch.indptr, batch.ids, batch.values, batch.labels, row_weights)))
+        if scratch.shape[1] < len(batch.ids) + AHEAD:
+            scratch = np.zeros((3, 2 * len(batch.ids) + AHEAD), np.uint32)
+        _hash_entries(entries, label_codes, *scratch)
         entry = 0
         while entry < len(batch.ids):
             if 2 * filled >= len(slots):
                 yield from _by_block(slots, weights, filled, codes)
-                size = min(MOST_SLOTS, max(4 * len(slots), 4 << len(batch.ids).bit_length()))
-                slots, weights, filled = np.zeros(size, CELL), np.zeros(size if len(row_weights) else 0), 0
-            entry, filled = _add_entries(*arrays, label_codes, row_weights, entry, slots, weights, filled)
+                size = min(MOST_SLOTS, 4 * len(slots) or min(FIRST_SLOTS, 4 << len(batch.ids).bit_length()))
+                slots, weights, filled = _empty_table(size), np.zeros(size if len(row_weights) else 0), 0
+            entry, filled = _add_entries(entries, *scratch, entry, slots, weights, filled)
     yield from _by_block(slots, weights, filled, codes)
 
 
@@ -34,6 +51,12 @@ def _plain(array: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def _empty_table(size: int) -> np.ndarray:
+    """Slots that are aligned, so that none straddles two cache lines."""
+    memory = np.zeros((size + 1) * SLOT.itemsize, np.uint8)
+    return memory[-memory.ctypes.data % SLOT.itemsize :][: size * SLOT.itemsize].view(SLOT)
 
 
 def _by_block(slots: np.ndarray, weights: np.ndarray, filled: int, codes: dict[str, int]) -> Iterator[tuple[int, Pile]]:
@@ -47,54 +70,69 @@ def _by_block(slots: np.ndarray, weights: np.ndarray, filled: int, codes: dict[s
     yield from ((block, (ordered(piece[own]),)) for block, own in enumerate(places) if len(own))
 
 
-@kernel
+@borrowing_kernel
 def _gather(
     slots: np.ndarray, weights: np.ndarray, labels: np.ndarray, out: np.ndarray, out_weights: np.ndarray
 ) -> None:
     """Copy the used slots to `out`, which has one place to spare so that the loop needs no branch."""
-    size = 0
-    for slot in range(len(slots)):
-        out[size] = slots[slot]
-        out[size].label = labels[slots[slot].label]
+    size = u64(0)
+    for place, slot in enumerate(slots):
+        cell = out[size]
+        cell.feature, cell.value, cell.rows = slot.feature, slot.value, slot.rows
+        cell.label, cell.bits = labels[slot.label], 0
         if len(weights):
-            out_weights[size] = weights[slot]
-        size += slots[slot].rows > 0
+            out_weights[size] = weights[place]
+        size += u64(slot.rows > 0)
 
 
-@kernel
+@borrowing_kernel
+def _hash_entries(
+    entries: Entries, label_codes: np.ndarray, rows: np.ndarray, labels: np.ndarray, hashes: np.ndarray
+) -> None:
+    """Find each entry's row, label and hash in flat loops, since a loop within each row would be mispredicted."""
+    count, value_bits = len(entries.ids), entries.values.view(np.uint64)
+    for entry in range(count):
+        rows[entry] = 0
+    for row in range(len(entries.labels)):
+        rows[u64(entries.indptr[row])] = row
+    current = np.uint32(0)
+    for entry in range(count):
+        current = rows[entry] = max(current, rows[entry])
+        labels[entry] = label_codes[u64(entries.labels[current])]
+    for entry in range(count):
+        mixed = (entries.ids[entry] + (u64(labels[entry]) << u64(24))) * GOLDEN ^ value_bits[entry]
+        hashes[entry] = (mixed ^ (mixed >> u64(32))) * GOLDEN >> u64(40)
+
+
+@borrowing_kernel
 def _add_entries(
-    indptr: np.ndarray,
-    ids: np.ndarray,
-    values: np.ndarray,
+    entries: Entries,
+    rows: np.ndarray,
     labels: np.ndarray,
-    label_codes: np.ndarray,
-    row_weights: np.ndarray,
+    hashes: np.ndarray,
     first_entry: int,
     slots: np.ndarray,
     weights: np.ndarray,
     filled: int,
 ) -> tuple[int, int]:
     """Count entries in an open-addressed table until it is half full. Return the next entry and the slots filled."""
-    mask, value_bits = np.uint64(len(slots) - 1), values.view(np.uint64)
-    for row in range(len(labels)):
-        label = label_codes[np.uint64(labels[row])]
-        for entry in range(np.uint64(max(indptr[row], first_entry)), np.uint64(indptr[row + 1])):
-            feature, value = ids[entry], values[entry]
-            if value == 0:
-                continue
-            mixed = (feature + (np.uint64(label) << np.uint64(24))) * GOLDEN ^ value_bits[entry]
-            slot = ((mixed ^ (mixed >> np.uint64(32))) * GOLDEN >> np.uint64(40)) & mask
-            cell = slots[slot]
-            while not ((cell.feature == feature) & (cell.value == value) & (cell.label == label)):
-                if cell.rows == 0:
-                    if 2 * filled >= len(slots):
-                        return np.int64(entry), filled  # type: ignore[return-value]
-                    cell.feature, cell.value, cell.label = feature, value, label
-                    filled += 1
-                    break
-                slot = (slot + np.uint64(1)) & mask
-                cell = slots[slot]
-            cell.rows += 1
-            if len(weights):
-                weights[slot] += row_weights[row]
-    return len(ids), filled
+    mask = u64(len(slots) - 1)
+    for entry in range(u64(first_entry), u64(len(entries.ids))):
+        prefetch(slots, hashes[entry + u64(AHEAD)] & mask)
+        feature, value, label, place = entries.ids[entry], entries.values[entry], labels[entry], hashes[entry] & mask
+        if value == 0:
+            continue
+        slot = slots[place]
+        while not ((slot.feature == feature) & (slot.value == value) & (slot.label == label)):
+            if slot.rows == 0:
+                if 2 * filled >= len(slots):
+                    return np.int64(entry), filled  # type: ignore[return-value]
+                slot.feature, slot.value, slot.label = feature, value, label
+                filled += 1
+                break
+            place = (place + u64(1)) & mask
+            slot = slots[place]
+        slot.rows += 1
+        if len(weights):
+            weights[place] += entries.weights[rows[entry]]
+    return len(entries.ids), filled

@@ -51,6 +51,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def rows_by_label(self) -> list[int]:
+        """The number of rows with each label."""
+        return _count_labels(self.labels, len(self.label_names)).tolist()
+
     def with_entries(self, indptr: np.ndarray, entries: np.ndarray) -> "Batch":
         """Return the same rows, holding the given entries of this batch."""
         spelling = self.spelling and replace(self.spelling, values=self.spelling.values.take(entries, axis=0))
@@ -89,6 +93,17 @@ class Batch:
         if batch.spelling:
             batch.spelling.values[before[firsts[~is_first]]] = 0
         return replace(batch, values=np.bincount(firsts, self.values)[entries])
+
+
+@kernel
+def _count_labels(labels: np.ndarray, count: int) -> np.ndarray:
+    """Most rows have one label, so four counters take turns and none waits for its last increment."""
+    counts, totals = np.zeros((count, 4), np.int64), np.empty(count, np.int64)
+    for row in range(len(labels)):
+        counts[np.uint64(labels[row]), row & 3] += 1
+    for label in range(count):
+        totals[label] = counts[label, 0] + counts[label, 1] + counts[label, 2] + counts[label, 3]
+    return totals
 
 
 @kernel

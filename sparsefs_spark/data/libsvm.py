@@ -74,7 +74,7 @@ def _parse_chunk(chunk: bytes, reading: Reading) -> RawRows:
         weights=out.numbers[len(out.ids) :][:rows] if reading.weighted else None,
         spelling=Spelling(text, out.heads[:rows], out.value_spans[:entries]),
     )
-    return RawRows(batch, out.lines[:rows], lines, ascending, functools.partial(_explain, chunk, out))
+    return RawRows(batch, out.lines[:rows], lines, ascending, functools.partial(_explain, chunk, out), finite=not hard)
 
 
 def _convert(text: np.ndarray, spans: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import borrowing_kernel, step
 from sparsefs_spark.data.arrow import to_arrow, to_strings
 from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.storage import Location
@@ -53,7 +53,7 @@ def _heads(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     return text, heads
 
 
-@kernel
+@borrowing_kernel
 def _measure(values: np.ndarray, heads: np.ndarray, spans: np.ndarray, needs_text: np.ndarray) -> int:
     """Mark the values that have no spelling and are not small whole numbers. Return room enough for all else."""
     size = 40 * len(values) + 3 * len(heads)
@@ -84,7 +84,7 @@ def _put_whole(out: np.ndarray, at: int, number: np.uint64) -> int:
     return at + digits
 
 
-@kernel
+@borrowing_kernel
 def _render(
     indptr: np.ndarray,
     ids: np.ndarray,

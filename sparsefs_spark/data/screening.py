@@ -19,7 +19,8 @@ class RawRows:
     """Rows as a reader found them.
 
     The batch's `label_names` are spellings, a negative label marks a malformed row, ids may repeat unless they are
-    known to be `distinct`, and numbers may be anything. `lines` gives each row's place, from 0, among the
+    known to be `distinct`, and numbers may be anything unless known to be `finite`.
+    `lines` gives each row's place, from 0, among the
     `line_count` lines that were read. `explain` says what is wrong with a row, or "" if the reader cannot tell.
     """
 
@@ -28,6 +29,7 @@ class RawRows:
     line_count: int
     distinct: bool
     explain: Callable[[int], str] = lambda row: ""
+    finite: bool = False
 
 
 @dataclass
@@ -58,8 +60,7 @@ def screen(raw: RawRows, log: SplitLog, reading: Reading, refused: frozenset[str
     """Return the good rows, with class names for labels, and enter all of them in `log`."""
     batch, lines = raw.batch if raw.distinct else raw.batch.with_repeats_summed(), raw.lines
     verdicts = [_judge_label(spelling, batch, reading, refused) for spelling in batch.label_names]
-    bad = _bad_rows(batch, verdicts)
-    if len(bad):
+    if not _is_clean(batch, verdicts, raw.finite and raw.distinct) and len(bad := _bad_rows(batch, verdicts)):
         log.bad_rows += len(bad)
         for row in bad[: FAULTS_KEPT - len(log.faults)]:
             log.faults.append((log.lines + int(lines[row]), raw.explain(row) or _cause(batch, row, verdicts)))
@@ -87,6 +88,12 @@ def _judge_label(spelling: str, batch: Batch, reading: Reading, refused: frozens
     return InputError(f"{quoted(spelling)} does not fit the other labels") if name in refused else name
 
 
+def _is_clean(batch: Batch, verdicts: list[str | InputError], finite: bool) -> bool:
+    """A quick way to see that no row is bad."""
+    has_classes = all(isinstance(verdict, str) for verdict in verdicts) and batch.labels.min(initial=0) == 0
+    return finite and has_classes and batch.weights is None
+
+
 def _bad_rows(batch: Batch, verdicts: list[str | InputError]) -> np.ndarray:
     bad = batch.labels < 0
     if not all(isinstance(verdict, str) for verdict in verdicts):
@@ -109,7 +116,7 @@ def _cause(batch: Batch, row: int, verdicts: list[str | InputError]) -> str:
 
 
 def _log_labels(batch: Batch, lines: np.ndarray, log: SplitLog) -> None:
-    counts = np.bincount(batch.labels, minlength=len(batch.label_names)).tolist()
+    counts = batch.rows_by_label()
     seen = [(code, name) for code, name in enumerate(batch.label_names) if counts[code]]
     if any(name not in log.labels for _, name in seen):
         for (_, name), row in zip(seen, np.unique(batch.labels, return_index=True)[1], strict=True):
@@ -123,7 +130,7 @@ def _log_labels(batch: Batch, lines: np.ndarray, log: SplitLog) -> None:
 
 def log_used(batch: Batch, log: SplitLog) -> None:
     """Enter the rows that the pass works on."""
-    rows = np.bincount(batch.labels)
+    rows = batch.rows_by_label()
     weights = rows if batch.weights is None else np.bincount(batch.labels, batch.weights)
     for code in np.flatnonzero(rows):
         entry = log.labels[batch.label_names[code]]

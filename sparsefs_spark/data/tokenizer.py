@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import borrowing_kernel, step
 
 PADDING = 16
-LABEL_SLOTS = 1 << 15
+HASHED_SLOTS = 1 << 15
+LABEL_SLOTS = HASHED_SLOTS + (1 << 16)
 LF, CR, SPACE, HASH, COLON, DOT, PLUS, MINUS, ZERO, LOWER_E = b"\n\r #:.+-0e"
 QID, NOT_AVAILABLE = (int.from_bytes(token, "little") for token in (b"qid:", b"#N/A"))
 WHOLE_POWERS = 10 ** np.arange(9, dtype=np.uint64)
@@ -90,19 +91,30 @@ def ends_token(words: np.ndarray, at: int) -> bool:
 
 
 @step
+def count_digits(word: np.uint64) -> int:
+    """How many of the eight bytes are digits before the first that is not."""
+    word ^= u64(0x3030303030303030)
+    not_digits = ((word + u64(0x7676767676767676)) | word) & u64(0x8080808080808080)
+    return np.int64(trailing_zeros(not_digits)) >> 3  # type: ignore[call-arg,return-value]
+
+
+@step
+def digits_value(word: np.uint64, count: int) -> np.uint64:
+    """The value of the first 1 to 8 bytes, which are digits: they are joined in pairs, then fours, then eights."""
+    word = (word << u64(64 - 8 * count)) & u64(0x0F0F0F0F0F0F0F0F)
+    word = (word * u64(10 << 8 | 1) >> u64(8)) & u64(0x00FF00FF00FF00FF)
+    word = (word * u64(100 << 16 | 1) >> u64(16)) & u64(0x0000FFFF0000FFFF)
+    return word * u64(10000 << 32 | 1) >> u64(32)
+
+
+@step
 def read_digits(words: np.ndarray, at: int, value: np.uint64) -> tuple[np.uint64, int]:
     """Append the digits at `at` to `value`, modulo 2⁶⁴, eight at a time and without a branch on their number."""
     while True:
-        word = word_at(words, at) ^ u64(0x3030303030303030)
-        not_digits = ((word + u64(0x7676767676767676)) | word) & u64(0x8080808080808080)
-        count = np.int64(trailing_zeros(not_digits)) >> 3  # type: ignore[call-arg]
+        count = count_digits(word_at(words, at))
         if count == 0:
             return value, at
-        word <<= u64(64 - 8 * count)
-        word = (word * u64(10) + (word >> u64(8))) & u64(0x00FF00FF00FF00FF)
-        word = (word * u64(100) + (word >> u64(16))) & u64(0x0000FFFF0000FFFF)
-        word = (word * u64(10000) + (word >> u64(32))) & u64(0xFFFFFFFF)
-        value = value * WHOLE_POWERS[u64(count)] + word
+        value = value * WHOLE_POWERS[u64(count)] + digits_value(word_at(words, at), count)
         at += count
         if count < 8:
             return value, at
@@ -187,14 +199,14 @@ def same_bytes(words: np.ndarray, first: int, second: int, length: int) -> bool:
 @step
 def intern_label(words: np.ndarray, start: int, end: int, hashed: np.uint64, out: Tokens, known: int) -> int:
     """Return the position of this spelling in `out.label_spans`, which is `known` for a new one."""
-    slot = (hashed >> u64(40)) % u64(LABEL_SLOTS)
+    slot = (hashed >> u64(40)) % u64(HASHED_SLOTS)
     while out.label_slots[slot] >= 0:
         code = out.label_slots[slot]
         other = out.label_spans[u64(code), 0]
         if out.label_spans[u64(code), 1] - other == end - start and same_bytes(words, start, other, end - start):
             return code
-        slot = (slot + u64(1)) % u64(LABEL_SLOTS)
-    if known < LABEL_SLOTS // 2:  # past that, spellings are listed again each time
+        slot = (slot + u64(1)) % u64(HASHED_SLOTS)
+    if known < HASHED_SLOTS // 2:  # past that, spellings are listed again each time
         out.label_slots[slot] = known
     out.label_spans[known, 0], out.label_spans[known, 1] = start, end
     return known
@@ -267,7 +279,54 @@ def read_head(words: np.ndarray, start: int, end: int, out: Tokens, row: int, ha
     return qid_end if end >= 0 else -1, hard
 
 
-@kernel
+@step
+def short_label(words: np.ndarray, at: int) -> tuple[np.uint64, int]:
+    """If the label at `at` has one or two bytes: its slot, which follows the hashed ones, and its end."""
+    second = byte_at(words, at + 1)
+    return (word_at(words, at) & u64(0xFFFF)) + u64(HASHED_SLOTS), at + (1 if second == SPACE or second == LF else 2)
+
+
+@step
+def read_plain_rows(words: np.ndarray, at: int, size: int, out: Tokens, row: int, entry: int) -> tuple:
+    """Take the commonest rows by a short cut: a short label that was met before, then short ids and whole numbers.
+
+    Stop before any other row. Return its offset, the new counts of rows and entries, and whether the ids ascend.
+    """
+    ascending = True
+    while at < size:
+        slot, end = short_label(words, at)
+        code, last, previous = out.label_slots[slot], entry, -1
+        if code < 0:
+            break
+        out.heads[u64(row), 0], out.heads[u64(row), 1] = at, end
+        out.heads[u64(row), 2] = out.heads[u64(row), 3] = 0
+        while byte_at(words, end) == SPACE:
+            word = word_at(words, end + 1)
+            count = count_digits(word)
+            tail = word_at(words, end + 1 + count)
+            length = count_digits(tail >> u64(8))
+            if (count == 0) | (tail & u64(0xFF) != COLON) | (length == 0):
+                end += 1
+                break
+            feature, start = np.int64(digits_value(word, count)), end + count + 2
+            if length == 1:  # a branch, so that the next token's place need not wait for the length
+                value, end = np.int64(tail >> u64(8) & u64(15)), start + 1
+            else:
+                value, end = np.int64(digits_value(tail >> u64(8), length)), start + length
+            out.ids[u64(last)], out.numbers[u64(last)] = feature, value
+            out.value_spans[u64(last), 0], out.value_spans[u64(last), 1] = start, end
+            ascending &= bool(feature > previous)
+            last, previous = last + 1, feature  # type: ignore[assignment]
+        if byte_at(words, end) != LF:
+            if byte_at(words, end) != CR or byte_at(words, end + 1) != LF:
+                break
+            end += 1
+        out.labels[u64(row)], out.indptr[u64(row + 1)] = code, last
+        at, row, entry = end + 1, row + 1, last
+    return at, row, entry, ascending
+
+
+@borrowing_kernel
 def tokenize(words: np.ndarray, size: int, out: Tokens, weighted: bool, bare_ids: bool, multi_label: bool) -> tuple:
     """Fill `out` from `size` bytes of whole lines.
 
@@ -277,6 +336,14 @@ def tokenize(words: np.ndarray, size: int, out: Tokens, weighted: bool, bare_ids
     all_ascend = True
     out.indptr[0] = 0
     while at < size:
+        first = rows
+        at, rows, entries, ascending = read_plain_rows(words, at, size, out, rows, entries)
+        all_ascend &= ascending
+        for row in range(first, rows):
+            out.lines[u64(row)] = lines + row - first
+        lines += rows - first
+        if at >= size:
+            break
         start = skip_blanks(words, at)
         indented, at = start > at and byte_at(words, at) == SPACE, start
         if not ends_row(byte_at(words, start)) or is_sheet_error(words, start):
@@ -293,6 +360,8 @@ def tokenize(words: np.ndarray, size: int, out: Tokens, weighted: bool, bare_ids
                 code = intern_label(words, start, end, hashed, out, known)
                 known, entries, hard = max(known, code + 1), row_end, row_hard
                 all_ascend &= ascending
+                if not weighted and short_label(words, start)[1] == end:
+                    out.label_slots[short_label(words, start)[0]] = code
             else:
                 code = -1 - at
             out.labels[u64(rows)], out.lines[u64(rows)], out.indptr[u64(rows + 1)] = code, lines, entries
