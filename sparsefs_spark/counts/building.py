@@ -1,5 +1,6 @@
 """One frequency table from rows, saved tables or both."""
 
+import collections
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,9 @@ class Counted:
 
 def build(engine: Engine, data: Data) -> Counted:
     """Count the rows and add the saved tables. The result is that of one run over all of their rows."""
+    folders = collections.Counter(str(folder.resolved()) for folder in data.tables)
+    if twice := next((name for name, times in folders.items() if times > 1), None):
+        raise InputError(f"{twice} would be counted twice: it is given more than once")
     tables = [open_table(folder) for folder in data.tables]
     origins = [(str(table.folder), table.origin) for table in tables]
     if data.rows.splits:
@@ -97,9 +101,10 @@ def _combine(origins: Sequence[tuple[str, Origin]]) -> Origin:
 def save(engine: Engine, counted: Counted, result: Location, derive: Derive | None = None) -> Table:
     """Write the table into `result`, along with the files that `derive` makes from each part."""
     labels = tuple(sorted(counted.origin.totals.rows))
-    finish = functools.partial(_finish, labels, derive, result if engine.writes_to(result) else None)
+    is_direct, title = engine.writes_to(result), "scoring" if derive else "saving"
+    finish = functools.partial(_finish, labels, derive, result if is_direct else None)
     parts = []
-    for part, files in counted.blocks.finish(_group, finish, title="scoring" if derive else "saving"):
+    for part, files in counted.blocks.finish(_group, finish, title=title, bulky=not is_direct):
         parts.append(part)
         _write(result, files)
     table = Table(result / COUNTS, counted.origin, sorted(parts, key=lambda part: part.name))

@@ -78,8 +78,9 @@ class Merged(abc.ABC, Generic[Key, Value]):
         function: Callable[[Group], Result],
         *,
         title: str,
+        bulky: bool,
     ) -> Iterator[Result]:
-        """Group neighbouring pairs where they are, in the order of their keys, and call `function` on each group."""
+        """Group the pairs where they are, and call `function` on each group. `bulky` results may not fit at once."""
 
 
 class Engine(abc.ABC):

@@ -1,5 +1,6 @@
 """The engine for scale. Tasks read their own byte ranges, `reduceByKey` merges, and a pandas UDF finishes."""
 
+import contextlib
 import functools
 import pickle
 import uuid
@@ -10,8 +11,7 @@ from typing import Any
 
 import pandas as pd
 from pyspark import RDD, AccumulatorParam, StorageLevel
-from pyspark.sql import SparkSession
-from pyspark.sql.functions import pandas_udf
+from pyspark.sql import Row, SparkSession, functions
 from pyspark.sql.types import BinaryType, StructField, StructType
 
 from sparsefs_spark.data.columns import Columns
@@ -27,7 +27,8 @@ from sparsefs_spark.progress import progress
 from sparsefs_spark.settings import Reading, Running
 
 MOST_REDUCERS = 64
-BYTES_A_REDUCER = 128 << 20  # of input: even if its triples all differ, they fit a worker's memory
+MOST_COLLECTED = 64 << 20  # bytes; more come to the driver a partition at a time
+BYTES_A_REDUCER = 512 << 20  # of input. If its triples all differ, Spark spills them to disk.
 
 
 class _Appending(AccumulatorParam):
@@ -79,7 +80,7 @@ class SparkEngine(Engine):
         if rows.feed:
             return rows.feed(task)
         direct, fed = hadoop.divide(self.spark, rows, task)
-        tasks = pack(direct, rows.reader.reading.split_size)
+        tasks = pack(direct, rows.reader.reading.split_size, self.context.defaultParallelism)
         return self._union([self._spread(tasks).flatMap(task), *fed] if tasks or not fed else fed)
 
     def _over_stored(self, stored: Sequence[Stored], budget: int, report: Callable[[Note], None]) -> RDD:
@@ -89,7 +90,8 @@ class SparkEngine(Engine):
                     yield from decode(read())
 
         direct = [item for item in stored if item.file.storage.direct]
-        tasks = [[(item.load, item.file.read) for _, item in task] for task in pack(enumerate(direct), budget)]
+        packed = pack(enumerate(direct), budget, self.context.defaultParallelism)
+        tasks = [[(item.load, item.file.read) for _, item in task] for task in packed]
         fed = {item.file: item.load for item in stored if not item.file.storage.direct}
         loaded = [self._spread(tasks).flatMap(load)] if tasks else []
         if fed:
@@ -162,12 +164,12 @@ class _Shuffled(Merged[Key, Value]):
         function: Callable[[Group], Result],
         *,
         title: str,
+        bulky: bool,
     ) -> Iterator[Result]:
         done = self.engine.context.accumulator(0)
 
         def pickled_groups(pairs: Iterable[tuple[Any, Value]]) -> Iterator[tuple[bytes]]:
-            held = dict(pairs)
-            yield from ((pickle.dumps(own, 5),) for own in group((key, held.pop(key)) for key in sorted(held)))
+            yield from ((pickle.dumps(own, 5),) for own in group(pairs))
             done.add(1)
 
         def outcome(own: bytes) -> bytes:
@@ -179,22 +181,24 @@ class _Shuffled(Merged[Key, Value]):
         def finish_groups(groups: pd.Series) -> pd.Series:
             return groups.map(outcome)
 
-        def run() -> tuple[RDD, int]:
+        def run() -> Iterable[Row]:
             session = self.engine.spark.newSession()
             session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "1")  # one group may be 100 MB
             schema = StructType([StructField("group", BinaryType())])
             groups = session.createDataFrame(self.pairs.mapPartitions(pickled_groups), schema, verifySchema=False)
             SparkSession._activeSession = self.engine.spark  # createDataFrame took its place, for all threads
-            frame = groups.select(pandas_udf(finish_groups, BinaryType())("group"))  # type: ignore[call-overload]
-            results = frame.rdd.persist(StorageLevel.DISK_ONLY)
-            return results, results.map(lambda row: len(row[0])).sum()
+            frame = groups.select(functions.pandas_udf(finish_groups, BinaryType())("group"))  # type: ignore[call-overload]
+            if not bulky:
+                return frame.collect()
+            results = frame.persist(StorageLevel.DISK_ONLY)
+            cleanup.callback(results.unpersist)
+            size = results.select(functions.sum(functions.length(results[0]))).first()[0]  # type: ignore[index]
+            return results.collect() if (size or 0) < MOST_COLLECTED else results.toLocalIterator()
 
-        with progress(title, self.reducers, unit="task", quiet=self.engine.settings.quiet) as bar:
-            results, size = self.engine.in_background(run, lambda: bar.update(done.value - bar.n))
-        try:
-            for (row,) in results.collect() if size < 64 << 20 else results.toLocalIterator():
+        with contextlib.ExitStack() as cleanup:
+            with progress(title, self.reducers, unit="task", quiet=self.engine.settings.quiet) as bar:
+                outcomes = self.engine.in_background(run, lambda: bar.update(done.value - bar.n))
+            for (row,) in outcomes:
                 if isinstance(result := pickle.loads(row), SparseFSError):
                     raise result
                 yield result
-        finally:
-            results.unpersist()

@@ -55,6 +55,7 @@ class _InMemory(Merged[Key, Value]):
         function: Callable[[Group], Result],
         *,
         title: str,
+        bulky: bool,
     ) -> Iterator[Result]:
         with progress(title, len(self.pairs), unit="block", quiet=self.settings.quiet) as bar:
             groups = group((key, self.pairs.pop(key)) for key in sorted(self.pairs))
@@ -84,7 +85,8 @@ class ThreadEngine(Engine):
         def load(item: Stored) -> tuple[dict, list[Note]]:
             return _absorb({}, job.merge, item.load(item.file.read())), []
 
-        tasks = [functools.partial(read, task) for task in pack(enumerate(rows.splits), job.reader.reading.split_size)]
+        packed = pack(enumerate(rows.splits), job.reader.reading.split_size, threads)
+        tasks = [functools.partial(read, task) for task in packed]
         total: dict = {}
         absorb = functools.partial(_absorb, total, job.merge)
         # Merging in the order of the input makes sums of weights repeat to the last bit.
