@@ -33,7 +33,7 @@ class Reduction:
 
     def __call__(self, batch: Batch) -> Batch:
         batch, places = self.index.restrict(batch)
-        batch = replace(batch, ids=self.targets[places])
+        batch = replace(batch, ids=self.targets.take(places))
         if self.factors is not None:
             batch = replace(batch, values=batch.values * self.factors[places])
             if batch.spelling:

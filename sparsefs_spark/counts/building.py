@@ -27,10 +27,11 @@ Derive = Callable[[Cells, str], dict[str, pa.Buffer]]
 
 @dataclass(frozen=True)
 class Counted:
-    """A table whose blocks are still with the engine."""
+    """A table whose blocks are still with the engine. `view` turns a block's cells into the table's."""
 
     blocks: Merged[int, Pile]
     origin: Origin
+    view: Callable[[Cells], Cells] = lambda piece: piece
 
 
 def build(engine: Engine, data: Data) -> Counted:
@@ -41,7 +42,7 @@ def build(engine: Engine, data: Data) -> Counted:
     tables = [open_table(folder) for folder in data.tables]
     origins = [(str(table.folder), table.origin) for table in tables]
     if data.rows.splits:
-        _combine([*origins, ("the new rows", _origin_of(data, Totals()))])  # a clash fails before the long pass
+        _combine([*origins, ("the new rows", origin_of(data, Totals()))])  # a clash fails before the long pass
     elif tables:
         _combine(origins)
     saved = [
@@ -51,7 +52,7 @@ def build(engine: Engine, data: Data) -> Counted:
     ]
     blocks, totals = engine.scan(data.rows, count, piled, title="counting", stored=saved)
     if data.rows.splits:
-        origins.append(("the new rows", _origin_of(data, totals)))
+        origins.append(("the new rows", origin_of(data, totals)))
     if not any(origin.totals.rows for _, origin in origins):
         raise InputError("the input is empty: it has no rows")
     return Counted(blocks, _combine(origins))
@@ -61,7 +62,7 @@ def _load(part: Part, folder: str, content: bytes) -> Iterator[tuple[int, Pile]]
     return ((block, (piece,)) for block, piece in decode(part, content, folder).blocks())
 
 
-def _origin_of(data: Data, totals: Totals) -> Origin:
+def origin_of(data: Data, totals: Totals) -> Origin:
     reading, sources = data.rows.reader.reading, [str(file.location.resolved()) for file in data.rows.files]
     positive = reading.positive if totals.multi_label else None
     return Origin(totals, sources, data.weighted, reading.bare_ids, positive, data.width)
@@ -102,10 +103,10 @@ def save(engine: Engine, counted: Counted, result: Location, derive: Derive | No
     """Write the table into `result`, along with the files that `derive` makes from each part."""
     labels = tuple(sorted(counted.origin.totals.rows))
     is_direct, title = engine.writes_to(result), "scoring" if derive else "saving"
-    finish = functools.partial(_finish, labels, derive, result if is_direct else None)
-    parts = []
+    finish = functools.partial(_finish, counted.view, labels, derive, result if is_direct else None)
+    parts: list[Part] = []
     for part, files in counted.blocks.finish(_group, finish, title=title, bulky=not is_direct):
-        parts.append(part)
+        parts += [part] if part else []
         _write(result, files)
     table = Table(result / COUNTS, counted.origin, sorted(parts, key=lambda part: part.name))
     table.save_manifest()
@@ -125,12 +126,18 @@ def _group(blocks: Iterable[tuple[int, Pile]]) -> Iterator[list[tuple[int, Pile]
 
 
 def _finish(
-    labels: tuple[str, ...], derive: Derive | None, result: Location | None, group: list[tuple[int, Pile]]
-) -> tuple[Part, dict[str, pa.Buffer]]:
+    view: Callable[[Cells], Cells],
+    labels: tuple[str, ...],
+    derive: Derive | None,
+    result: Location | None,
+    group: list[tuple[int, Pile]],
+) -> tuple[Part | None, dict[str, pa.Buffer]]:
     """Make one part's files. Write them, or return them if only the driver can."""
-    pieces = [flattened(pile) for _, pile in group]
+    pieces = [view(flattened(pile)) for _, pile in group]
     piece = joined(pieces, tuple(sorted({*labels, *(label for own in pieces for label in own.labels)})))
     del pieces
+    if not len(piece):
+        return None, {}
     part, content = encode(piece, [block for block, _ in group])
     files = {f"{COUNTS}/{part.name}": content} | (derive(piece, part.name) if derive else {})
     if result is None:

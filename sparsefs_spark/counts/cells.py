@@ -80,7 +80,7 @@ def ordered(piece: Cells) -> Cells:
     order = np.argsort(np.ascontiguousarray(piece.cells["value"]))
     # NumPy's fast sorts are not stable, so the keys carry each cell's place in the order of values.
     ranks = np.unique(piece.cells["feature"], return_inverse=True)[1]
-    keys = ((ranks << 14 | piece.cells["label"]) << 24)[order] | np.arange(len(piece))
+    keys = ((ranks << 15 | piece.cells["label"]) << 24)[order] | np.arange(len(piece))
     return _settled(piece[order[np.sort(keys) & 0xFFFFFF]])
 
 

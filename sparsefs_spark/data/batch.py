@@ -58,14 +58,15 @@ class Batch:
     def with_entries(self, indptr: np.ndarray, entries: np.ndarray) -> "Batch":
         """Return the same rows, holding the given entries of this batch."""
         spelling = self.spelling and replace(self.spelling, values=self.spelling.values.take(entries, axis=0))
-        return replace(self, indptr=indptr, ids=self.ids[entries], values=self.values[entries], spelling=spelling)
+        ids, values = _picked(self.ids, self.values, entries)
+        return replace(self, indptr=indptr, ids=ids, values=values, spelling=spelling)
 
     def take(self, rows: np.ndarray) -> "Batch":
         """Return the given rows."""
         batch = self.with_entries(*_entries_of(self.indptr, rows))
         return replace(
             batch,
-            labels=self.labels[rows],
+            labels=self.labels.take(rows),
             weights=None if self.weights is None else self.weights[rows],
             spelling=batch.spelling and replace(batch.spelling, heads=batch.spelling.heads.take(rows, axis=0)),
         )
@@ -79,8 +80,7 @@ class Batch:
 
     def with_ids_ascending(self) -> "Batch":
         order = np.arange(len(self.ids))
-        _ascending_order(self.indptr, self.ids, order)
-        return self.with_entries(self.indptr, order)
+        return self.with_entries(self.indptr, order) if _ascending_order(self.indptr, self.ids, order) else self
 
     def with_repeats_summed(self) -> "Batch":
         """Return the rows with each id once, and the values of an id that stood twice added up."""
@@ -97,13 +97,25 @@ class Batch:
 
 @kernel
 def _count_labels(labels: np.ndarray, count: int) -> np.ndarray:
-    """Most rows have one label, so four counters take turns and none waits for its last increment."""
-    counts, totals = np.zeros((count, 4), np.int64), np.empty(count, np.int64)
-    for row in range(len(labels)):
-        counts[np.uint64(labels[row]), row & 3] += 1
-    for label in range(count):
-        totals[label] = counts[label, 0] + counts[label, 1] + counts[label, 2] + counts[label, 3]
+    """With few labels a vectorised pass for each is faster, since most rows would queue for one counter."""
+    totals = np.zeros(count, np.int64)
+    for label in range(count if count <= 8 else 0):
+        total = 0
+        for row in range(len(labels)):
+            total += labels[row] == label
+        totals[label] = total
+    for row in range(len(labels) if count > 8 else 0):
+        totals[labels[row]] += 1
     return totals
+
+
+@kernel
+def _picked(ids: np.ndarray, values: np.ndarray, entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Several times as fast as NumPy's indexing, which checks each index."""
+    picked_ids, picked_values = np.empty(len(entries), np.uint64), np.empty(len(entries))
+    for place, entry in enumerate(entries):
+        picked_ids[place], picked_values[place] = ids[np.uint64(entry)], values[np.uint64(entry)]
+    return picked_ids, picked_values
 
 
 @kernel
@@ -148,8 +160,18 @@ def _find_repeats(indptr: np.ndarray, ids: np.ndarray, firsts: np.ndarray) -> in
 
 
 @kernel
-def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> None:
-    """Sort each row's stretch of `order` by id, with Shell's method: rows are short or already in order."""
+def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> bool:
+    """Sort each row's stretch of `order` by id, by Shell's method, unless all are in order. Say whether it had to."""
+    falls = previous = 0
+    for entry in range(1, len(ids)):
+        falls += ids[entry] < ids[entry - 1]
+    for start in indptr:  # a fall from one row to the next does not count
+        entry = np.uint64(min(max(start, 1), len(ids) - 1))
+        if len(ids) > 1:
+            falls -= (previous < start < len(ids)) & (ids[entry] < ids[entry - np.uint64(1)])
+        previous = start
+    if not falls:
+        return False
     for row in range(len(indptr) - 1):
         start, end = indptr[row], indptr[row + 1]
         gap = (end - start) // 9 | 1
@@ -161,3 +183,4 @@ def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> 
                     to -= gap
                 order[to] = entry
             gap = gap * 4 // 9 | 1 if gap > 1 else 0
+    return True

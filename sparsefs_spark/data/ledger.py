@@ -1,5 +1,6 @@
 """The driver's account of a pass: it joins the tasks' logs, numbers their lines and judges the labels as a whole."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from sparsefs_spark.data.rows import Rows
@@ -42,6 +43,8 @@ class Ledger:
         self._faults: list[str] = []
         self._labels: dict[str, LabelLog] = {}
         self._places: dict[str, str] = {}
+        self._used: Counter[str] = Counter()
+        self._weights: Counter[str] = Counter()
         self._multi_label = False
         self._unread = {str(file.location) for file in rows.files} & {split.origin for split in rows.splits}
         self.bytes_done = 0
@@ -74,9 +77,9 @@ class Ledger:
                 self._labels[name] = replace(part)
                 self._places[name] = split.place(self._lines_before + part.first_line)
             else:
-                whole = self._labels[name]
-                whole.rows, whole.used = whole.rows + part.rows, whole.used + part.used
-                whole.weight += part.weight
+                self._labels[name].rows += part.rows
+        self._used.update(log.used)
+        self._weights.update(log.weights)
         if len(self._labels) > MOST_CLASSES:
             raise InputError(TOO_MANY_CLASSES)
         self._multi_label |= log.multi_label
@@ -114,10 +117,10 @@ class Ledger:
 
     @property
     def totals(self) -> Totals:
-        used = sorted((name for name, log in self._labels.items() if log.used), key=label_order)
+        used = sorted(self._used, key=label_order)
         return Totals(
-            {name: self._labels[name].used for name in used},
-            {name: self._labels[name].weight for name in used},
+            {name: self._used[name] for name in used},
+            {name: self._weights[name] for name in used},
             self._bad_rows,
             tuple(self._faults),
             self._multi_label,

@@ -14,6 +14,7 @@ from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.storage import Location
 
 LF, SPACE, COLON, ZERO = b"\n :0"
+SMALL_NUMBERS = np.frombuffer(b"".join(b"%-4d%c" % (n, len(str(n))) for n in range(10_000)), np.uint8).reshape(-1, 5)
 POWERS = 10 ** np.arange(20, dtype=np.uint64)
 
 
@@ -75,7 +76,11 @@ def _copy(out: np.ndarray, at: int, text: np.ndarray, start: int, end: int) -> i
 
 @step
 def _put_whole(out: np.ndarray, at: int, number: np.uint64) -> int:
-    digits = 1
+    if number < 10_000:  # with no branch on the number of digits
+        for offset in range(4):
+            out[np.uint64(at + offset)] = SMALL_NUMBERS[number, offset]
+        return at + SMALL_NUMBERS[number, 4]
+    digits = 5
     while digits < 20 and number >= POWERS[digits]:
         digits += 1
     for place in range(digits - 1, -1, -1):

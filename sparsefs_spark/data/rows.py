@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from sparsefs_spark.compiled import kernel
 from sparsefs_spark.data.batch import GOLDEN, Batch
 from sparsefs_spark.data.listing import DataFile
 from sparsefs_spark.data.screening import FAULTS_KEPT, RawRows, SplitLog, log_used, screen
@@ -36,6 +37,9 @@ class Split(Protocol):
         """Yield the rows, and pass the stored bytes that were read to `tick`."""
 
 
+HELD = "\0"  # marks the label of a held-out row; no real label has it
+
+
 @dataclass(frozen=True)
 class HoldOut:
     """One side of a seeded division of the rows: the `share` that is `held` out, or the rest."""
@@ -51,11 +55,18 @@ class HoldOut:
 
 def row_draws(seed: int, split: int, first_row: int, rows: int) -> np.ndarray:
     """A number in [0, 1) for each row that depends only on the seed and the row's place (SplitMix64)."""
-    stream = np.random.SeedSequence([seed, split]).generate_state(1, np.uint64)
-    state = np.arange(first_row, first_row + rows, dtype=np.uint64) * GOLDEN + stream
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
-    return (state >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return _draws(np.random.SeedSequence([seed, split]).generate_state(1, np.uint64)[0], first_row, rows)
+
+
+@kernel
+def _draws(stream: np.uint64, first_row: int, rows: int) -> np.ndarray:
+    draws = np.empty(rows)
+    for row in range(rows):
+        state = np.uint64(first_row + row) * GOLDEN + stream
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        draws[row] = np.int64(state >> np.uint64(11)) * 2.0**-53
+    return draws
 
 
 class StopReading(Exception):
@@ -67,13 +78,14 @@ class Reader:
     """How splits become batches.
 
     Rows whose class is in `refused` are bad rows. Rows of weight 0 are left out unless the pass is `verbatim`,
-    which also keeps the batches' spelling.
+    which also keeps the batches' spelling. The rows of `marked` stay, with HELD before their labels.
     """
 
     reading: Reading
     hold_out: HoldOut | None = None
     refused: frozenset[str] = frozenset()
     verbatim: bool = False
+    marked: HoldOut | None = None
 
     def batches(
         self, splits: Iterable[tuple[int, Split]], report: Callable[[SplitLog], None], tick: Callable[[int], None]
@@ -108,6 +120,10 @@ class Reader:
 
     def _used(self, batch: Batch, first_row: int) -> Batch:
         used = np.ones(len(batch), bool) if batch.weights is None else batch.weights > 0
+        if self.marked:
+            shift = self.marked.contains(batch.split, first_row, len(batch)) * np.int32(len(batch.label_names))
+            names = batch.label_names + tuple(HELD + name for name in batch.label_names)
+            batch = replace(batch, labels=batch.labels + shift, label_names=names)
         if self.hold_out:
             used &= self.hold_out.contains(batch.split, first_row, len(batch))
         return batch if used.all() else batch.take(np.flatnonzero(used))

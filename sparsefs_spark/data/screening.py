@@ -1,5 +1,6 @@
 """The rules that rows of any format must pass, and the log that a task keeps of each split."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -34,24 +35,24 @@ class RawRows:
 
 @dataclass
 class LabelLog:
-    """One class in one split. `rows` counts all of its rows; `used` and `weight`, those that the pass worked on."""
+    """One class in one split."""
 
     first_line: int
     first_is_bare: bool  # its first row is a line of text with no features
     rows: int = 0
-    used: int = 0
-    weight: float = 0.0
 
 
 @dataclass
 class SplitLog:
-    """What reading one split found. Lines count from the start of the split."""
+    """What reading one split found. Lines count from its start. `used` and `weights` are of the rows worked on."""
 
     split: int
     lines: int = 0
     bad_rows: int = 0
     faults: list[tuple[int, str]] = field(default_factory=list)
     labels: dict[str, LabelLog] = field(default_factory=dict)
+    used: Counter[str] = field(default_factory=Counter)
+    weights: Counter[str] = field(default_factory=Counter)
     multi_label: bool = False
     fatal: str | None = None
 
@@ -133,6 +134,5 @@ def log_used(batch: Batch, log: SplitLog) -> None:
     rows = batch.rows_by_label()
     weights = rows if batch.weights is None else np.bincount(batch.labels, batch.weights)
     for code in np.flatnonzero(rows):
-        entry = log.labels[batch.label_names[code]]
-        entry.used += int(rows[code])
-        entry.weight += float(weights[code])
+        log.used[batch.label_names[code]] += rows[code]
+        log.weights[batch.label_names[code]] += float(weights[code])  # type: ignore[assignment]

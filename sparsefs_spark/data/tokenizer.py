@@ -283,7 +283,7 @@ def read_head(words: np.ndarray, start: int, end: int, out: Tokens, row: int, ha
 def short_label(words: np.ndarray, at: int) -> tuple[np.uint64, int]:
     """If the label at `at` has one or two bytes: its slot, which follows the hashed ones, and its end."""
     second = byte_at(words, at + 1)
-    return (word_at(words, at) & u64(0xFFFF)) + u64(HASHED_SLOTS), at + (1 if second == SPACE or second == LF else 2)
+    return (word_at(words, at) & u64(0xFFFF)) + u64(HASHED_SLOTS), at + 2 - ((second == SPACE) | (second == LF))
 
 
 @step

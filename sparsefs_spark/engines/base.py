@@ -67,6 +67,10 @@ class Merged(abc.ABC, Generic[Key, Value]):
     def collect(self) -> dict[Key, Value]:
         """Bring all pairs to the driver."""
 
+    def again(self) -> "Merged[Key, Value]":
+        """The same pairs, for one more use."""
+        return self
+
     def stream(self) -> Iterator[Value]:
         """Bring the values to the driver a few at a time, in any order."""
         return iter(self.collect().values())

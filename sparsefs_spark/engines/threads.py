@@ -49,6 +49,9 @@ class _InMemory(Merged[Key, Value]):
     def collect(self) -> dict[Key, Value]:
         return self.pairs
 
+    def again(self) -> Merged[Key, Value]:
+        return _InMemory(dict(self.pairs), self.settings)
+
     def finish(
         self,
         group: Callable[[Iterable[tuple[Key, Value]]], Iterable[Group]],

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from sparsefs_spark.counts.dividing import build_divided
 from sparsefs_spark.data.listing import COUNTS
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
@@ -24,7 +25,7 @@ from sparsefs_spark.selection.crossing import ids_in
 from sparsefs_spark.selection.cuts import choose
 from sparsefs_spark.selection.eligibility import Rules, read_rules
 from sparsefs_spark.selection.result import SELECTION, Selection, open_selection
-from sparsefs_spark.selection.selecting import Scored, count_and_score, write_selection
+from sparsefs_spark.selection.selecting import Scored, count_and_score, score_counted, write_selection
 from sparsefs_spark.settings import RANKINGS, Eligibility, Formulas, Reading, Testing
 
 TRAINING = "_training"  # the counts and scores of the training rows, which are no part of a result
@@ -69,12 +70,14 @@ def _saved_selection(job: Job, data: Data) -> Selection | None:
 def score_and_size(job: Job, data: Data, rules: Rules, folder: Location) -> tuple[Scored, dict[str, Any]]:
     """Score all rows into `folder`. Return too the details of the ranking and size that do best on validation rows."""
     settings, division = job.settings, divide(data, job.test_data(), job.settings)
-    uses_all = division.training is data
-    scored = count_and_score(job.engine, division.training, folder if uses_all else folder / TRAINING, settings)
-    nests = ranked_nests(scored, rules, [settings.by] if settings.by else RANKINGS, AUTO_SHARES)
+    if division.training is data:
+        whole = training = count_and_score(job.engine, data, folder, settings)
+    else:
+        every, rest = build_divided(job.engine, data, settings.hold_out, settings.seed)
+        whole = score_counted(job.engine, every, folder, settings)
+        training = score_counted(job.engine, rest, folder / TRAINING, settings)
+    nests = ranked_nests(training, rules, [settings.by] if settings.by else RANKINGS, AUTO_SHARES)
     nests = {name: Nest(nest.places, sorted(set(nest.sizes))) for name, nest in nests.items()}
-    figures = run_experiment(job.engine, scored, division, nests, settings.model)
-    if not uses_all:
-        scored.folder.storage.delete(scored.folder.path)
-        scored = count_and_score(job.engine, data, folder, settings)
-    return scored, {"evaluation": figures, "auto": smallest_within_noise(figures)}
+    figures = run_experiment(job.engine, training, division, nests, settings.model)
+    folder.storage.delete((folder / TRAINING).path)
+    return whole, {"evaluation": figures, "auto": smallest_within_noise(figures)}

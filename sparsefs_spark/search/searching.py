@@ -20,7 +20,7 @@ from sparsefs_spark.search.validation import label_relevance, set_aside, validat
 from sparsefs_spark.selection.cuts import DEFAULT_BY, Choice
 from sparsefs_spark.selection.eligibility import read_rules
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.selection.selecting import count_and_score, write_selection
+from sparsefs_spark.selection.selecting import write_selection
 from sparsefs_spark.settings import Gathering, Searching, Settings, Testing, count_of
 
 
@@ -35,12 +35,11 @@ def search_into(
     rules = read_rules(settings, job.engine.locate, data.names)
     groups = read_groups(settings, rules, job.engine.locate)
 
-    whole = count_and_score(job.engine, data, folder, settings)
+    whole, training = set_aside(job, data, test, folder)
     options = _options(settings, estimator, len(whole.scores))
     count = shortlist_size(options, settings.candidates)
     if options.method == "exhaustive" and options.size and not settings.keep:  # as soon as the features are known
         require_within_reach(min(count, int(rules.masks(whole.scores)[1].sum())), options.size)
-    training = set_aside(job, data, test, whole)
     candidates = shortlist(whole.scores, training.scored.scores, by, rules, count, groups)
     ids, options = candidates.ids, replace(options, keep=candidates.keep, groups=candidates.groups)
     totals = training.scored.table.totals

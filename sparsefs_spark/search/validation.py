@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from sparsefs_spark.counts.dividing import build_divided
 from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.rows import Rows
 from sparsefs_spark.data.sources import Data
+from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.evaluation.evaluating import TRAINING
 from sparsefs_spark.evaluation.experiment import Division, divide, nest_of, run_experiment
@@ -21,7 +23,7 @@ from sparsefs_spark.search.options import Columns
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.relevance import CANDIDATE_LIMIT, Relevance, relevance
 from sparsefs_spark.selection.eligibility import Rules
-from sparsefs_spark.selection.selecting import Scored, count_and_score
+from sparsefs_spark.selection.selecting import Scored, count_and_score, score_counted
 
 
 @dataclass(frozen=True)
@@ -34,21 +36,23 @@ class Training:
     notes: list[str]
 
 
-def set_aside(job: Job, data: Data, test: Data | None, whole: Scored) -> Training:
-    """Hold rows out for validation, unless `test` supplies them, `--all-rows` forbids it or there are too few."""
-    if job.settings.all_rows:
-        return Training(data.rows, whole, None, [])
-    division = divide(data, test, job.settings)
-    if test:
-        return Training(data.rows, whole, division, [])
+def set_aside(job: Job, data: Data, test: Data | None, folder: Location) -> tuple[Scored, Training]:
+    """Score all rows into `folder`, and hold some out unless `test` has others, `--all-rows` is set or rows are few."""
+    engine, settings = job.engine, job.settings
+    division = None if settings.all_rows else divide(data, test, settings)
+    if test or division is None:
+        whole = count_and_score(engine, data, folder, settings)
+        return whole, Training(data.rows, whole, division, [])
+    every, rest = build_divided(engine, data, settings.hold_out, settings.seed)
+    whole = score_counted(engine, every, folder, settings)
     with contextlib.suppress(InputError):  # all rows could be scored, so these lack a class or have no feature
-        scored = count_and_score(job.engine, division.training, whole.folder / TRAINING, job.settings)
+        scored = score_counted(engine, rest, folder / TRAINING, settings)
         seen = dict(zip(scored.classes.names, scored.classes.rows, strict=True))
         rows = np.array([seen.get(name, 0) for name in whole.classes.names])
         if rows.all() and (rows < whole.classes.rows).sum() >= 2:
-            return Training(division.training.rows, scored, division, [])
+            return whole, Training(division.training.rows, scored, division, [])
     note = "A class has too few rows to hold some out, so the search used all rows and is not validated."
-    return Training(data.rows, whole, None, [note])
+    return whole, Training(data.rows, whole, None, [note])
 
 
 def validate(job: Job, training: Training, rules: Rules, subsets: dict[str, np.ndarray]) -> dict[str, Any] | None:

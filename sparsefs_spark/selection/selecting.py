@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sparsefs_spark.counts.building import build
+from sparsefs_spark.counts.building import Counted, build
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
@@ -30,7 +30,10 @@ class Scored:
 
 
 def count_and_score(engine: Engine, data: Data, folder: Location, settings: Settings) -> Scored:
-    counted = build(engine, data)
+    return score_counted(engine, build(engine, data), folder, settings)
+
+
+def score_counted(engine: Engine, counted: Counted, folder: Location, settings: Settings) -> Scored:
     classes = classes_of(counted.origin, settings.positive)
     return Scored(folder, *save_scored(engine, counted, folder, classes, settings.only(Formulas)), classes)
 

@@ -10,9 +10,14 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 import sparsefs_spark
+from sparsefs_spark.counts.building import build
+from sparsefs_spark.counts.building import save as save_table
+from sparsefs_spark.counts.dividing import build_divided
+from sparsefs_spark.data.storage import in_memory
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.evaluation import tally
 from sparsefs_spark.evaluation.metrics import measure
+from sparsefs_spark.job import start
 
 
 def make(seed, rows, shares, *, width=60, density=0.05, most=4):
@@ -157,3 +162,15 @@ def test_auto_takes_few_features_and_selects_from_all_rows(tmp_path):
     assert set(result.features[:3]) <= set(range(6))
     assert result.rows == 8000
     assert not (tmp_path / "out/_training").exists()
+
+
+def test_one_divided_pass_gives_the_tables_of_two(data, engine):
+    with start("select", [data], None, engine) as job:
+        rows = job.data()
+        divided = build_divided(job.engine, rows, 0.3, 5)
+        for counted, alone in zip(divided, (rows, rows.side(0.3, 5, held=False)), strict=True):
+            tables = [save_table(job.engine, own, in_memory()) for own in (counted, build(job.engine, alone))]
+            assert tables[0].totals == tables[1].totals
+            assert (
+                len({frozenset(cell for piece in own.read() for cell in piece.cells.tolist()) for own in tables}) == 1
+            )
