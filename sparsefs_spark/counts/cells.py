@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import borrowing_kernel, step
 from sparsefs_spark.data.batch import GOLDEN
 
 BLOCKS = 64
 MOST_VALUES = 1024
+u64 = np.uint64
 
 # `bits` is the number of low bits that are cleared in all values of the cell's feature.
 CELL = np.dtype([("feature", "u8"), ("value", "f8"), ("rows", "i8"), ("label", "u2"), ("bits", "u1")])
@@ -36,7 +37,10 @@ class Cells:
         return len(self.cells)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Cells":
-        cells = self.cells[index] if isinstance(index, slice) else self.cells.take(index)
+        if isinstance(index, slice):
+            cells = self.cells[index]
+        else:
+            _take(self.cells, index, cells := np.empty(len(index), CELL))
         return Cells(self.labels, cells, self.weights[index] if len(self.weights) else self.weights)
 
     @property
@@ -115,7 +119,7 @@ def flattened(pile: Pile) -> Cells:
 
 
 def _settled(piece: Cells) -> Cells:
-    size = _settle(piece.cells, piece.weights)
+    size = _settle(piece.cells, piece.weights, np.empty(4 * MOST_VALUES, np.int64))
     if size == len(piece):
         return piece
     return Cells(piece.labels, piece.cells[:size].view(np.uint8).copy().view(CELL), piece.weights[:size].copy())
@@ -127,22 +131,28 @@ def _comes_first(a: np.record, b: np.record) -> bool:
     return (a.feature < b.feature) | ((a.feature == b.feature) & within_feature)
 
 
-@kernel
+@borrowing_kernel
 def _interleave(
     a: np.ndarray, a_weights: np.ndarray, b: np.ndarray, b_weights: np.ndarray, out: np.ndarray, weights: np.ndarray
 ) -> None:
-    i = j = 0
+    i = j = u64(0)
     for place in range(len(out)):
-        if j == len(b) or (i < len(a) and _comes_first(a[i], b[j])):
+        if j == u64(len(b)) or (i < u64(len(a)) and _comes_first(a[i], b[j])):
             out[place] = a[i]
             if len(weights):
                 weights[place] = a_weights[i]
-            i += 1
+            i += u64(1)
         else:
             out[place] = b[j]
             if len(weights):
                 weights[place] = b_weights[j]
-            j += 1
+            j += u64(1)
+
+
+@borrowing_kernel
+def _take(cells: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for place in range(len(places)):
+        out[place] = cells[u64(places[place])]
 
 
 @step
@@ -150,56 +160,55 @@ def _cleared(value: float, bits: int) -> np.int64:
     return np.float64(value).view(np.int64) >> bits << bits
 
 
-@kernel
-def _has_too_many_values(cells: np.ndarray, bits: int) -> bool:
-    seen, count = np.zeros(4 * MOST_VALUES, np.int64), 0
+@step
+def _has_too_many_values(cells: np.ndarray, bits: int, seen: np.ndarray) -> bool:
+    count = 0
+    for place in range(len(seen)):
+        seen[place] = 0
     for cell in cells:
         key = _cleared(cell.value, bits)
-        slot = np.int64((np.uint64(key >> bits) * GOLDEN) >> np.uint64(52))
-        while seen[slot] != 0 and seen[slot] != key:
-            slot = (slot + 1) % len(seen)
-        if seen[slot] == 0 and key << 1 != 0:
+        slot = (u64(key >> bits) * GOLDEN) >> u64(52)
+        while (seen[slot] != 0) & (seen[slot] != key):
+            slot = (slot + u64(1)) & u64(len(seen) - 1)
+        if key << 1 != 0:
+            count += seen[slot] == 0
             seen[slot] = key
-            count += 1
-            if count > MOST_VALUES:
-                return True
+        if count > MOST_VALUES:
+            return True
     return False
 
 
-@kernel
-def _fewest_bits(cells: np.ndarray, least: int) -> int:
+@step
+def _fewest_bits(cells: np.ndarray, least: int, seen: np.ndarray) -> int:
     """The fewest low bits, from `least` on, whose clearing leaves a feature with at most MOST_VALUES values."""
-    if not _has_too_many_values(cells, least):
+    if not _has_too_many_values(cells, least, seen):
         return least
     too_few, enough = least, 63
     while enough - too_few > 1:
-        middle = (too_few + enough) // 2
-        too_few, enough = (middle, enough) if _has_too_many_values(cells, middle) else (too_few, middle)
+        middle = too_few + 1 if least and too_few < least + 2 else (too_few + enough) // 2  # a merge adds few bits
+        too_few, enough = (middle, enough) if _has_too_many_values(cells, middle, seen) else (too_few, middle)
     return enough
 
 
-@kernel
-def _settle(cells: np.ndarray, weights: np.ndarray) -> int:
+@borrowing_kernel
+def _settle(cells: np.ndarray, weights: np.ndarray, seen: np.ndarray) -> int:
     """Coarsen sorted cells and add up the equal ones, in place. Return how many are left."""
-    size = start = 0
-    while start < len(cells):
-        end, bits, first = start, 0, size
-        while end < len(cells) and cells[end].feature == cells[start].feature:
-            bits = max(bits, np.int64(cells[end].bits))  # type: ignore[assignment]
-            end += 1
-        if end - start > MOST_VALUES:
-            bits = _fewest_bits(cells[start:end], bits)
-        for place in range(start, end):
-            value = np.int64(_cleared(cells[place].value, bits)).view(np.float64) + 0.0
-            if size > first and cells[size - 1].value == value and cells[size - 1].label == cells[place].label:
-                cells[size - 1].rows += cells[place].rows
-                if len(weights):
-                    weights[size - 1] += weights[place]
-            else:
-                cells[size] = cells[place]
-                cells[size].value, cells[size].bits = value, bits
-                if len(weights):
-                    weights[size] = weights[place]
-                size += 1
+    size = start = u64(0)
+    while start < u64(len(cells)):
+        feature, end, bits = cells[start].feature, start, np.int64(0)
+        while end < u64(len(cells)) and cells[end].feature == feature:
+            bits, end = max(bits, np.int64(cells[end].bits)), end + u64(1)
+        if end - start > u64(MOST_VALUES):
+            bits = _fewest_bits(cells[start:end], bits, seen)
+        last_value, last_label, rows, weight = np.nan, 0, 0, 0.0
+        for place in range(start, end):  # each cell is written whole, since a branch on equality would be a coin toss
+            value, label = np.int64(_cleared(cells[place].value, bits)).view(np.float64) + 0.0, cells[place].label
+            is_repeat = (value == last_value) & (label == last_label)
+            last_value, last_label, rows = value, label, rows * is_repeat + cells[place].rows
+            size += u64(not is_repeat)
+            out = cells[size - u64(1)]
+            out.feature, out.value, out.rows, out.label, out.bits = feature, value, rows, label, bits
+            if len(weights):
+                weight = weights[size - u64(1)] = weight * is_repeat + weights[place]
         start = end
-    return size
+    return np.int64(size)  # type: ignore[return-value]

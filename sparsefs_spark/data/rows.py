@@ -148,11 +148,11 @@ class Rows:
 def pack(splits: Iterable[tuple[int, Any]], split_size: int, workers: int) -> list[list[tuple[int, Any]]]:
     """Group neighbouring splits, or other things with a `cost`, into tasks.
 
-    A task takes one split's worth, or up to four where each worker still gets eight tasks: fewer tasks hand on fewer
+    A task takes one split's worth, or up to four where each worker still gets two tasks: fewer tasks hand on fewer
     triples, and Spark spends a tenth of a second on each.
     """
     splits = list(splits)
-    budget = np.clip(sum(split.cost for _, split in splits) // (8 * workers), split_size, 4 * split_size)
+    budget = np.clip(sum(split.cost for _, split in splits) // (2 * workers), split_size, 4 * split_size)
     tasks: list[list[tuple[int, Split]]] = []
     room = 0
     for number, split in splits:

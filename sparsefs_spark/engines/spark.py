@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import pickle
+import sys
 import uuid
+import zipimport
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -40,6 +42,17 @@ class _Appending(AccumulatorParam):
         return value1
 
 
+def _forget_zip_importers() -> None:
+    """Spare this worker's next task a tenth of a second.
+
+    PySpark invalidates the import caches before each task, and Python before 3.13 then reads the directory of
+    pyspark.zip again for every subpackage in the cache.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimport.zipimporter):
+            del sys.path_importer_cache[path]
+
+
 class SparkEngine(Engine):
     """Runs on the given session, whose settings it leaves as they are."""
 
@@ -64,16 +77,22 @@ class SparkEngine(Engine):
         cost = sum(split.cost for split in rows.splits) + sum(item.cost for item in stored)
         reducers = min(MOST_REDUCERS, max(self.context.defaultParallelism, cost // BYTES_A_REDUCER))
 
-        def shuffle(report: Callable[[Note], None]) -> RDD:
-            pairs = [self.over_splits(rows, lambda splits: job.run(splits, report, lambda size: None))]
+        def shuffle(report: Callable[[Note], None]) -> Merged:
+            def task(splits: Iterable) -> Iterator[tuple]:
+                yield from job.run(splits, report, lambda size: None)
+                _forget_zip_importers()
+
+            pairs = [self.over_splits(rows, task)]
             if stored:
                 pairs.append(self._over_stored(stored, job.reader.reading.split_size, report))
             merged = self._union(pairs).reduceByKey(job.merge, reducers, partitionFunc=int)
             # The scores need the class totals, so the map stage runs now. Later jobs reuse its shuffle files.
-            self.context.runJob(merged, lambda pairs: [], [0])
-            return merged
+            (size,) = self.context.runJob(
+                merged, lambda pairs: [sum(len(pickle.dumps(pair, 5)) for pair in pairs)], [0]
+            )
+            return _Shuffled(merged, self, reducers, size * reducers)
 
-        return _Shuffled(self.watch(shuffle, ledger, advance), self, reducers)
+        return self.watch(shuffle, ledger, advance)
 
     def over_splits(self, rows: Rows, task: Callable[[Iterable], Iterable]) -> RDD:
         """Map a task's function over all splits: those that tasks open themselves, and those that Spark feeds."""
@@ -151,6 +170,7 @@ class _Shuffled(Merged[Key, Value]):
     pairs: RDD
     engine: SparkEngine
     reducers: int
+    size: int  # in bytes, judged by the first partition
 
     def collect(self) -> dict[Key, Value]:
         return dict(self.pairs.collect())
@@ -179,6 +199,7 @@ class _Shuffled(Merged[Key, Value]):
                 return pickle.dumps(error)
 
         def finish_groups(groups: pd.Series) -> pd.Series:
+            _forget_zip_importers()
             return groups.map(outcome)
 
         def run() -> Iterable[Row]:
@@ -188,12 +209,12 @@ class _Shuffled(Merged[Key, Value]):
             groups = session.createDataFrame(self.pairs.mapPartitions(pickled_groups), schema, verifySchema=False)
             SparkSession._activeSession = self.engine.spark  # createDataFrame took its place, for all threads
             frame = groups.select(functions.pandas_udf(finish_groups, BinaryType())("group"))  # type: ignore[call-overload]
-            if not bulky:
+            if not bulky or self.size < MOST_COLLECTED:
                 return frame.collect()
             results = frame.persist(StorageLevel.DISK_ONLY)
             cleanup.callback(results.unpersist)
-            size = results.select(functions.sum(functions.length(results[0]))).first()[0]  # type: ignore[index]
-            return results.collect() if (size or 0) < MOST_COLLECTED else results.toLocalIterator()
+            results.count()  # all partitions at once, where the iterator would work them out one by one
+            return results.toLocalIterator()
 
         with contextlib.ExitStack() as cleanup:
             with progress(title, self.reducers, unit="task", quiet=self.engine.settings.quiet) as bar:
