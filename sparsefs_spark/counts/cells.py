@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -156,7 +157,7 @@ def _take(cells: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
 
 
 @step
-def _cleared(value: float, bits: int) -> np.int64:
+def _cleared(value: float, bits: Any) -> np.int64:
     return np.float64(value).view(np.int64) >> bits << bits
 
 
@@ -179,7 +180,7 @@ def _has_too_many_values(cells: np.ndarray, bits: int, seen: np.ndarray) -> bool
 
 
 @step
-def _fewest_bits(cells: np.ndarray, least: int, seen: np.ndarray) -> int:
+def _fewest_bits(cells: np.ndarray, least: Any, seen: np.ndarray) -> Any:
     """The fewest low bits, from `least` on, whose clearing leaves a feature with at most MOST_VALUES values."""
     if not _has_too_many_values(cells, least, seen):
         return least

@@ -35,14 +35,15 @@ def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
         entries = Entries(*map(_plain, (batch.indptr, batch.ids, batch.values, batch.labels, row_weights)))
         if scratch.shape[1] < len(batch.ids) + AHEAD:
             scratch = np.zeros((3, 2 * len(batch.ids) + AHEAD), np.uint32)
-        _hash_entries(entries, label_codes, *scratch)
+        rows, labels, hashes = scratch
+        _hash_entries(entries, label_codes, rows, labels, hashes)
         entry = 0
         while entry < len(batch.ids):
             if 2 * filled >= len(slots):
                 yield from _by_block(slots, weights, filled, codes)
                 size = min(MOST_SLOTS, 4 * len(slots) or min(FIRST_SLOTS, 4 << len(batch.ids).bit_length()))
                 slots, weights, filled = _empty_table(size), np.zeros(size if len(row_weights) else 0), 0
-            entry, filled = _add_entries(entries, *scratch, entry, slots, weights, filled)
+            entry, filled = _add_entries(entries, rows, labels, hashes, entry, slots, weights, filled)
     yield from _by_block(slots, weights, filled, codes)
 
 

@@ -166,9 +166,9 @@ def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> 
     for entry in range(1, len(ids)):
         falls += ids[entry] < ids[entry - 1]
     for start in indptr:  # a fall from one row to the next does not count
-        entry = np.uint64(min(max(start, 1), len(ids) - 1))
+        first = np.uint64(min(max(start, 1), len(ids) - 1))
         if len(ids) > 1:
-            falls -= (previous < start < len(ids)) & (ids[entry] < ids[entry - np.uint64(1)])
+            falls -= (previous < start < len(ids)) & (ids[first] < ids[first - np.uint64(1)])
         previous = start
     if not falls:
         return False
