@@ -15,7 +15,8 @@ LARGEST_INDEX = 2**31 - 1
 def load_calls(out: Location, layout: Layout, ids: np.ndarray, width: int, totals: Totals, qid: bool) -> dict[str, str]:
     """Return Python code for each library, or a comment that names the obstacle."""
     if layout.format == "parquet":
-        return {"Spark": f"spark.read.parquet({str(out)!r})"}
+        relabel = ".replace(-1, 0, 'label')" * (set(totals.rows) == {"-1", "1"})  # Spark's classifiers count from 0
+        return {"Spark": f"spark.read.parquet({str(out)!r}){relabel}"}
     parts, from_zero = f"sorted(glob.glob({glob.escape(str(out)) + '/part-*'!r}))", bool((ids == 0).any())
     text = not totals.multi_label and not all(map(is_numeric, totals.rows)), "the labels are text"
     wide = width > LARGEST_INDEX, "the ids are past 2^31 - 1; add --renumber"

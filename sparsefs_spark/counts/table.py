@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of
-from sparsefs_spark.data.arrow import parquet_bytes, to_arrow, to_numpy, to_strings
+from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_numpy, to_strings
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.listing import MANIFEST
 from sparsefs_spark.data.publishing import read_json, write_json
@@ -116,7 +116,7 @@ def encode(piece: Cells, blocks: list[int]) -> tuple[Part, pa.Buffer]:
 def decode(part: Part, content: bytes, folder: str) -> Cells:
     if zlib.crc32(content) != part.crc32:
         raise InputError(f"{folder} is damaged: {part.name} does not match its checksum")
-    table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False).unify_dictionaries()
+    table = pq.ParquetFile(reader_of(content)).read(use_threads=False).unify_dictionaries()
     labels = table["label"].combine_chunks()
     names = labels.dictionary.to_pylist()
     cells = np.empty(len(table), CELL)

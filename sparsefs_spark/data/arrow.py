@@ -27,6 +27,13 @@ def to_strings(texts: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
+def reader_of(content: bytes) -> pa.NativeFile:
+    """Open a copy that Arrow owns. Its threads may free a buffer as Python exits, and freeing Python's would abort."""
+    sink = pa.BufferOutputStream()
+    sink.write(content)
+    return pa.BufferReader(sink.getvalue())
+
+
 def parquet_bytes(columns: dict[str, pa.Array], *, plain: Sequence[str] = ()) -> pa.Buffer:
     """Encode one Parquet file. The `plain` columns hardly repeat, so they get no dictionary."""
     sink = pa.BufferOutputStream()

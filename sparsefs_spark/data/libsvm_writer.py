@@ -14,6 +14,7 @@ from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.storage import Location
 
 LF, SPACE, COLON, ZERO = b"\n :0"
+EMPTY_ROW = np.frombuffer(b" 1:0", np.uint8)  # a row with no labels and no features, which a blank line would lose
 SMALL_NUMBERS = np.frombuffer(b"".join(b"%-4d%c" % (n, len(str(n))) for n in range(10_000)), np.uint8).reshape(-1, 5)
 POWERS = 10 ** np.arange(20, dtype=np.uint64)
 
@@ -57,7 +58,7 @@ def _heads(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 @borrowing_kernel
 def _measure(values: np.ndarray, heads: np.ndarray, spans: np.ndarray, needs_text: np.ndarray) -> int:
     """Mark the values that have no spelling and are not small whole numbers. Return room enough for all else."""
-    size = 40 * len(values) + 3 * len(heads)
+    size = 40 * len(values) + 5 * len(heads)
     for row in range(len(heads)):
         size += heads[row, 1] - heads[row, 0] + heads[row, 3] - heads[row, 2]
     for entry, value in enumerate(values):
@@ -119,6 +120,8 @@ def _render(
                 at = _copy(out, at, text, spans[entry, 0], spans[entry, 1])
             else:
                 at = _put_whole(out, at, np.uint64(values[entry]))
+        if heads[row, 0] == heads[row, 1] and indptr[row] == indptr[row + 1]:
+            at = _copy(out, at, EMPTY_ROW, 0, len(EMPTY_ROW))
         out[at] = LF
         at += 1
     return at

@@ -10,7 +10,7 @@ from sparsefs_spark.compiled import kernel, step
 from sparsefs_spark.counts.building import Counted, save
 from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.counts.table import Table
-from sparsefs_spark.data.arrow import parquet_bytes, to_arrow, to_numpy
+from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_numpy
 from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine
@@ -120,7 +120,7 @@ class Scores:
         return places, self.features[places] == ids
 
     def to_arrow(self) -> pa.Table:
-        parts = [pq.ParquetFile(pa.BufferReader(file.read())).read() for file in self._files]
+        parts = [pq.ParquetFile(reader_of(file.read())).read() for file in self._files]
         return pa.concat_tables(parts).take(self._sorting[1])
 
 

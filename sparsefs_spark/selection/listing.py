@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from sparsefs_spark.counts.table import Table
-from sparsefs_spark.data.arrow import to_arrow, to_strings
+from sparsefs_spark.data.arrow import reader_of, to_arrow, to_strings
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
@@ -50,7 +50,7 @@ def read_csv(file: Location, text_columns: tuple[str, ...], id_columns: tuple[st
     """Read what `write_csv` wrote. Text cells still need `from_cell`."""
     types = dict.fromkeys(text_columns, pa.string()) | dict.fromkeys(id_columns, pa.uint64())
     return pyarrow.csv.read_csv(
-        pa.BufferReader(file.read()),
+        reader_of(file.read()),
         parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
         convert_options=pyarrow.csv.ConvertOptions(column_types=types),
     )

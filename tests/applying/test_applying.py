@@ -39,6 +39,12 @@ def test_tokens_are_copied_and_ids_ascend(tmp_path, result):
     assert "weights" in applied.load["Spark"]
 
 
+def test_a_row_with_no_labels_and_no_features_left_stays(tmp_path, result):
+    (tmp_path / "rows").write_text("1,2 3:1\n 99:1\n2 7:1\n")
+    sparsefs_spark.apply(result, tmp_path / "rows", out=tmp_path / "out", positive=1)
+    assert written(tmp_path / "out") == "1,2 3:1\n 1:0\n2 7:1\n"
+
+
 def test_renumbering_writes_the_map(tmp_path, result):
     sparsefs_spark.apply(result, tmp_path / "training", out=tmp_path / "out", renumber=True)
     assert written(tmp_path / "out") == "1 1:1 2:2 3:1\n0 2:1\n0 1:2\n"
