@@ -1,7 +1,7 @@
 """`apply`: from a selection and rows to a smaller data set."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Applied:
 
 
 def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
+    if not job.settings.positive:  # multi-label rows are read as they were for the selection
+        job = replace(job, settings=replace(job.settings, positive=selection.settings["positive"]))
     data, settings = job.data(), job.settings
     rows = data.only_rows("apply")
     if not selection.features:

@@ -103,13 +103,15 @@ def of_evaluation(evaluation: "Evaluation") -> str:
     rankings = {name: lines for name, lines in by_criterion.items() if len(lines) > 1}
     header = ["ROC AUC", *(f"{line['share']:g}%" for line in next(iter(rankings.values())))]
     cells = [[name, *(f"{line['roc_auc']:.4f}" for line in lines)] for name, lines in rankings.items()]
+    by, size = evaluation.advice["by"], evaluation.advice["features"]
+    advised = [line for line in rankings[by] if line["features"] == size][:1]
     parts = [
         f"Tested {evaluation.model} Naive Bayes on {evaluation.test}: {evaluation.test_rows:,} rows with "
         f"{evaluation.test_positives:,} positives. Another model may gain more or less.",
         "",
         columns(header, cells, left=["ROC AUC"]),
         "",
-        *(of_figures(lines[0]) for lines in by_criterion.values() if len(lines) == 1),
+        *map(of_figures, advised + [lines[0] for lines in by_criterion.values() if len(lines) == 1]),
         evaluation.advice["reason"],
         *(f"Note: {shown(note)}" for note in evaluation.notes),
     ]
@@ -120,6 +122,7 @@ def of_figures(line: dict[str, Any]) -> str:
     return (
         f"{line['criterion']} ({line['features']:,} features): ROC AUC {line['roc_auc']:.4f} "
         f"({line['roc_auc_low']:.4f} to {line['roc_auc_high']:.4f}), average precision {line['average_precision']:.4f}"
+        f", {line['recall_at_1pct']:.1%} of the positives in the top 1% of rows"
     )
 
 

@@ -32,9 +32,13 @@ TRAINING = "_training"  # the counts and scores of the training rows, which are 
 
 
 def evaluate(job: Job, folder: Location) -> Evaluation:
-    data, settings = job.data(), job.settings
-    rules, division = read_rules(settings, job.engine.locate, data.names), divide(data, job.test_data(), settings)
+    data = job.data()
     saved = _saved_selection(job, data)
+    if saved and saved.settings["positive"] and not job.settings.positive:
+        job = replace(job, settings=replace(job.settings, positive=saved.settings["positive"]))
+        data = job.data()
+    settings = job.settings
+    rules, division = read_rules(settings, job.engine.locate, data.names), divide(data, job.test_data(), settings)
     scored = count_and_score(job.engine, division.training, folder / TRAINING, settings)
     nests, notes = ranked_nests(scored, rules, RANKINGS, SHARES), []
     if saved:

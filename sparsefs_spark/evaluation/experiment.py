@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsefs_spark.counts.table import open_table
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.rows import Rows
 from sparsefs_spark.data.sources import Data
@@ -43,7 +44,8 @@ def divide(data: Data, test: Data | None, settings: Settings) -> Division:
             raise InputError(f"{data.tables[0]} holds saved counts, from which no rows can be held out; add --test")
         training, held = (data.side(settings.hold_out, settings.seed, held=held) for held in (False, True))
         return Division(training, held.rows, f"{settings.hold_out * 100:g}% of the rows, held out")
-    if (test.width is None) != (data.width is None) and data.rows.splits:
+    width = open_table(data.tables[0]).origin.width if data.tables else data.width
+    if (test.width is None) != (width is None):
         raise InputError("the ids are column positions in only one of the input and --test; give both in one format")
     return Division(data, test.only_rows("--test"), "the rows of --test")
 
@@ -112,28 +114,36 @@ def _test_rows(totals: Totals, classes: Classes, division: Division) -> list[int
     scored = rows[2:] if classes.positive else rows[1:]
     if not 0 < scored.max() < rows.sum():
         found = ", ".join(f"{label}: {count:,}" for label, count in totals.rows.items()) or "there are none"
-        raise InputError(f"the test rows must hold two classes ({found}); give more rows, or a larger --hold-out")
+        remedy = "give more rows, or a larger --hold-out" if division.test.reader.hold_out else "give --test more rows"
+        raise InputError(f"the test rows must hold two classes ({found}); {remedy}")
     return scored.tolist()
 
 
 def smallest_within_noise(evaluation: Mapping[str, Any]) -> dict[str, Any]:
     """Choose the fewest features whose ROC AUC is within one standard error of the best, and the best ranking there."""
     lines = [line for line in evaluation["lines"] if line["criterion"] not in ("all", "selection")]
+    whole = next(line for line in evaluation["lines"] if line["criterion"] == "all")
+    lines.append(whole | {"criterion": max(lines, key=lambda line: line["roc_auc"])["criterion"]})
     best = max(lines, key=lambda line: line["roc_auc"])
     error = (best["roc_auc"] - best["roc_auc_low"]) / Z_95
     close = (line for line in lines if line["roc_auc"] >= best["roc_auc"] - error)
     chosen = min(close, key=lambda line: (line["features"], -line["roc_auc"]))
-    whole = next(line for line in evaluation["lines"] if line["criterion"] == "all")
+
+    def named(line: Mapping[str, Any]) -> str:
+        if line["features"] == whole["features"]:
+            return f"the set of all {line['features']:,} features"
+        return f"the top {line['features']:,} by {line['criterion']}"
+
     merit = (
         f"has the best ROC AUC ({best['roc_auc']:.4f}), and no smaller set is within one standard error ({error:.4f})"
-        if chosen is best
+        if chosen["features"] == best["features"]
         else f"is the smallest set whose ROC AUC ({chosen['roc_auc']:.4f}) is within one standard error ({error:.4f}) "
-        f"of the best ({best['roc_auc']:.4f}, the top {best['features']:,} by {best['criterion']})"
+        f"of the best ({best['roc_auc']:.4f}, {named(best)})"
     )
-    reason = (
-        f"The top {chosen['features']:,} by {chosen['criterion']} {merit}. All features give {whole['roc_auc']:.4f}. "
-        f"That is Naive Bayes on {evaluation['test']}, with {evaluation['test_positives']:,} positives."
-    )
+    reason = f"{named(chosen).capitalize()} {merit}."
+    if whole["features"] not in (chosen["features"], best["features"]):
+        reason += f" All features give {whole['roc_auc']:.4f}."
+    reason += f" That is Naive Bayes on {evaluation['test']}, with {evaluation['test_positives']:,} positives."
     if evaluation["test_positives"] < FEW_POSITIVES:
         reason += " With so few the intervals are wide, and a larger set may do better on new rows."
     return {"by": chosen["criterion"], "features": chosen["features"], "reason": reason}

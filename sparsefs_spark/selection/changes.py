@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
+from scipy import special
 
+from sparsefs_spark.errors import InputError
 from sparsefs_spark.scoring.criteria import divergence_terms
 from sparsefs_spark.scoring.distributions import distributions
 from sparsefs_spark.selection.result import Selection
 
 MOST_WATCHED = 2_000  # the best features of each selection, whose distributions are compared
 MOST_DRIFTED = 20
+FALSE_ALARM = 0.05  # about the chance that any feature is listed as drifted when none has
 
 
 def assign_slots(features: np.ndarray, previous: Selection | None) -> tuple[list[int], int]:
@@ -31,6 +34,8 @@ def assign_slots(features: np.ndarray, previous: Selection | None) -> tuple[list
 
 def compare(new: Selection, old: Selection) -> dict[str, Any]:
     """The features that entered and left, best first, the overlap, and the features that drifted most."""
+    if (new.width is None) != (old.width is None):
+        raise InputError("the ids are column positions in only one of the input and --previous, so they do not compare")
     new_stays, old_stays = np.isin(new.ids, old.ids), np.isin(old.ids, new.ids)
     return {
         "overlap": min(_share_of_score(new, new_stays), _share_of_score(old, old_stays)),
@@ -55,26 +60,34 @@ def _drifted(new: Selection, old: Selection) -> list[dict[str, Any]]:
     if not shared:
         return []
     now, before = (_bucket_counts(selection, watched, shared) for selection in (new, old))
-    drifts = {feature: _drift(now[feature], before[feature]) for feature in watched.tolist()}
+    level = FALSE_ALARM / max(1, len(watched) * len(shared))
+    drifts = {feature: _drift(now[feature], before[feature], level) for feature in watched.tolist()}
     most = sorted((feature for feature in drifts if drifts[feature] > 0), key=lambda feature: -drifts[feature])
     return [{"feature": feature, "drift": drifts[feature]} for feature in most[:MOST_DRIFTED]]
 
 
-Counts = tuple[np.ndarray, np.ndarray]  # a feature's buckets, and its counts by class and bucket
+Counts = tuple[np.ndarray, np.ndarray]  # a feature's buckets, and its rows by class and bucket
 
 
 def _bucket_counts(selection: Selection, features: np.ndarray, names: list[str]) -> dict[int, Counts]:
     classes = selection.scored_classes
     codes = classes.codes(names)
-    counts = dict.fromkeys(features.tolist(), (np.zeros(1), classes.weights[codes, None]))
+    to_rows = (classes.rows / classes.weights)[codes, None]  # chance goes by the rows, whatever the weights' unit
+    counts = dict.fromkeys(features.tolist(), (np.zeros(1), classes.rows[codes, None]))
     for piece in selection.table.read(features):
         for d in (own.bucketed() for own in distributions(piece, classes)):
-            counts |= {feature: (d.of(at)[0], d.of(at)[1][codes]) for at, feature in enumerate(d.features.tolist())}
+            for at, feature in enumerate(d.features.tolist()):
+                x, n = d.of(at)
+                counts[feature] = x, n[codes] * to_rows
     return counts
 
 
-def _drift(now: Counts, before: Counts) -> float:
-    """The Jensen-Shannon divergence of the buckets in nats, less what sampling gives; the mean over the classes."""
+def _drift(now: Counts, before: Counts, level: float) -> float:
+    """The Jensen-Shannon divergence of the buckets in nats, less what sampling gives; the mean over the classes.
+
+    By chance alone it is a multiple of a chi-square variable. A class counts only if it is significant at `level`,
+    since the noise of a rare class would otherwise hide a real change in a common one.
+    """
     buckets = np.union1d(now[0], before[0])
     counts = np.zeros((2, len(now[1]), len(buckets)))
     for side, (x, n) in zip(counts, (now, before), strict=True):
@@ -83,5 +96,5 @@ def _drift(now: Counts, before: Counts) -> float:
     shares = counts / sizes[..., None]
     with np.errstate(invalid="ignore"):
         divergence = divergence_terms(shares, shares.mean(0)).sum(2).mean(0)
-    by_chance = (counts.any(0).sum(1) - 1) * (1 / sizes).sum(0) / 8
-    return float((divergence - by_chance).clip(0).mean())
+    freedom, unit = (counts.any(0).sum(1) - 1).clip(1), (1 / sizes).sum(0) / 8
+    return float(np.where(divergence > special.chdtri(freedom, level) * unit, divergence - freedom * unit, 0).mean())

@@ -30,6 +30,13 @@ def written(folder):
     return "".join(part.read_text() for part in sorted(folder.glob("part-*")))
 
 
+def test_multi_label_rows_need_no_second_positive(tmp_path):
+    (tmp_path / "rows").write_text("1,2 3:1 7:1\n2 7:1\n3,1 3:2\n")
+    result = sparsefs_spark.select(tmp_path / "rows", positive="1", top=1, keep="3")
+    sparsefs_spark.apply(result, tmp_path / "rows", out=tmp_path / "out")
+    assert written(tmp_path / "out") == "1,2 3:1\n2\n3,1 3:2\n"
+
+
 def test_tokens_are_copied_and_ids_ascend(tmp_path, result):
     rows = "+1:0.50\tqid:9 20:6.52e-08 5:1 3:+4. # note\r\n\n0.0 99:1\n0:0 7:0 3:0.1 3:0.2\n"
     (tmp_path / "rows").write_text(rows)

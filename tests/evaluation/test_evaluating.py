@@ -138,15 +138,37 @@ def test_a_saved_selection_is_judged(tmp_path, data, cli):
     assert "has seen the test rows" in sparsefs_spark.evaluate(data, selection=tmp_path / "result").notes[0]
 
 
+def test_a_saved_selection_is_judged_on_its_own_positive_class(tmp_path):
+    train, test = (make(seed, 1500, [0.6, 0.3, 0.1]) for seed in (1, 2))
+    result = sparsefs_spark.select(save(tmp_path / "a", *train), top=4, positive="1", out=tmp_path / "result")
+    against_rest = [(x, y == 1) for x, y in (train, test)]
+    wanted = expected(MultinomialNB(), *against_rest, result.features)[0]
+    save(tmp_path / "b", *test)
+    for source, settings in ((tmp_path / "result", {}), (tmp_path / "a", {"selection": tmp_path / "result"})):
+        judged = sparsefs_spark.evaluate(source, test=tmp_path / "b", **settings)
+        assert judged.lines[-1]["roc_auc"] == pytest.approx(wanted)
+
+
+def test_the_advice_is_all_features_if_no_smaller_set_is_as_good(tmp_path, cli):
+    """Each row has one of 100 features, which gives its class away."""
+    (tmp_path / "rows").write_text("".join(f"{row % 2} {row % 100 + 1}:1\n" for row in range(3000)))
+    _, said, _ = cli("evaluate", tmp_path / "rows", "--out", tmp_path / "e")
+    assert sparsefs_spark.show(tmp_path / "e").advice["features"] == 100
+    assert "The set of all 100 features has the best ROC AUC (1.0000)" in said
+    assert "2.0% of the positives in the top 1%" in said
+
+
 def test_refusals(tmp_path, data):
     sparsefs_spark.count(data, out=tmp_path / "counts")
+    x, y = make(2, 200, [0.5, 0.5])
     (tmp_path / "signed").write_text("-1 1:1\n1 2:1\n")
     (tmp_path / "negatives").write_text("0 1:1\n0 2:1\n")
     for inputs, test, message in [
         (tmp_path / "counts", (), "add --test"),
         (tmp_path / "counts", data, "both the training rows and --test"),
         (data, tmp_path / "signed", "label '-1'"),
-        (data, tmp_path / "negatives", "two classes"),
+        (data, tmp_path / "negatives", "two classes.*give --test more rows"),
+        (sparsefs_spark.count(x, labels=y), data, "column positions in only one"),
     ]:
         with pytest.raises(InputError, match=message):
             sparsefs_spark.evaluate(inputs, test=test)
