@@ -16,7 +16,7 @@ except ImportError as error:
 from sparsefs_spark import api, estimating
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.matrices import Matrix
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.errors import InputError, quoted
 from sparsefs_spark.job import Path
 from sparsefs_spark.selection.crossing import shift_to
 from sparsefs_spark.selection.ranking import standing
@@ -61,6 +61,7 @@ class SparseSelector(SelectorMixin, BaseEstimator):
 
     n_features_in_: int
     _counts: Table
+    _saved_columns: dict[str, int]
 
     def __init__(
         self,
@@ -90,11 +91,11 @@ class SparseSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Count and score the rows. A weight of 3 counts as three rows."""
-        for name in ("support_", "_counts"):
+        for name in ("support_", "_counts", "_saved_columns"):
             self.__dict__.pop(name, None)
         matrix, y = self._checked(X, y, reset=True, least_rows=2)
         try:
-            selection = estimating.fit(matrix, self.get_params(), labels=y, weights=sample_weight)
+            selection = estimating.fit(matrix, self._settings(), labels=y, weights=sample_weight)
         except InputError:
             assert_all_finite(matrix.values, input_name="X")  # scikit-learn's own message, at no cost to good data
             raise
@@ -107,11 +108,12 @@ class SparseSelector(SelectorMixin, BaseEstimator):
         matrix, y = self._checked(X, y, reset=not earlier, least_rows=1)
         options: dict[str, Any] = {"out": None, "threads": self.threads, "quiet": True}
         counts = api.count(matrix, *earlier, labels=y, weights=sample_weight, **options)
-        labels, positive = counts.totals.rows, Settings(positive=self.positive).positive
+        settings = self._settings()
+        labels, positive = counts.totals.rows, Settings(positive=settings["positive"]).positive
         if len(labels) > 1 and counts.features and (positive is None or positive in labels):
-            scoring = {name: getattr(self, name) for name in (*estimating.SCORING, "threads")}
+            scoring = {name: settings[name] for name in (*estimating.SCORING, "threads")}
             scored = estimating.fit(counts, scoring, top=0)
-            self._adopt(estimating.cut_again(scored, dict(enumerate(matrix.names)), self.get_params(), None))
+            self._adopt(estimating.cut_again(scored, dict(enumerate(matrix.names)), settings, None))
         else:
             self._counts = counts
         return self
@@ -125,12 +127,27 @@ class SparseSelector(SelectorMixin, BaseEstimator):
         One that was made from libsvm files needs the matrix's `n_features`, and `first_id`: the id of its column 0.
         """
         selection = estimating.opened(result)
-        shift_to(selection, positional=True, first_id=first_id)
+        shift = shift_to(selection, positional=True, first_id=first_id)
         if (width := selection.width if n_features is None else n_features) is None:
             raise InputError("the selection has ids and no width; give the matrix's n_features")
         selector = cls(**{name: selection.settings[name] for name in ("top", "by", *estimating.SCORING)})
         selector.n_features_in_ = width
+        selector._saved_columns = {line["name"]: line["id"] + shift for line in selection.best() if line["name"]}
         return selector._adopt(selection, first_id)
+
+    def transform(self, X: Any) -> Any:
+        """Reduce X to the selected features."""
+        for column, name in enumerate(getattr(X, "columns", ())):
+            if (saved := getattr(self, "_saved_columns", {}).get(name, column)) != column:
+                raise InputError(
+                    f"the selection has {quoted(name)} in column {saved}, and this data in column {column}"
+                )
+        return super().transform(X)
+
+    def _settings(self) -> dict[str, Any]:
+        """Boolean labels are the classes 0 and 1."""
+        positive = int(self.positive) if isinstance(self.positive, bool | np.bool_) else self.positive
+        return self.get_params() | {"positive": positive}
 
     def _checked(self, X: Any, y: Any, *, reset: bool, least_rows: int) -> tuple[Matrix, np.ndarray]:
         if y is None:

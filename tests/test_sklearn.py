@@ -133,3 +133,21 @@ def test_a_saved_selection_never_shifts_silently(tmp_path):
 def test_bad_parameters(option, message):
     with pytest.raises(ValueError, match=message):
         SparseSelector(**option).fit(X, Y)
+
+
+def test_a_saved_selection_refuses_columns_in_another_order():
+    frame = pd.DataFrame(X.toarray(), columns=NAMES)
+    selector = SparseSelector.from_selection(sparsefs.select(frame, labels=Y, top=3, bandwidth=0))
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_array_equal(selector.transform(frame), X.toarray()[:, PLANTED])
+    with pytest.raises(InputError, match="and this data in column"):
+        selector.transform(frame[NAMES[::-1]])
+    assert selector.fit(frame[NAMES[::-1]], Y).transform(frame[NAMES[::-1]]).shape == (len(Y), 3)
+
+
+@pytest.mark.parametrize("fit", ["fit", "partial_fit"])
+@pytest.mark.parametrize(
+    ("labels", "positive", "name"), [(Y > 0, False, "0"), (np.where(Y > 0, b"spam", b"ham"), "ham", "ham")]
+)
+def test_the_positive_class_of_booleans_and_bytes(fit, labels, positive, name):
+    assert getattr(SparseSelector(3, positive=positive), fit)(X, labels).selection_.positive == name

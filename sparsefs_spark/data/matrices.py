@@ -144,9 +144,15 @@ def _labels(labels: np.ndarray) -> tuple[np.ndarray, tuple[str, ...] | None]:
         raise InputError(f"row {codes.argmin()} of the matrix has no label")
     if len(distinct) > MOST_CLASSES:
         raise InputError(TOO_MANY_CLASSES)
-    spellings = tuple(str(int(label) if isinstance(label, bool | np.bool_) else label) for label in distinct)
+    spellings = tuple(map(_spelling, distinct))
     firsts: dict[str, str] = {}
     for spelling in spellings:
         if (first := firsts.setdefault(class_name(spelling), spelling)) != spelling:
             raise InputError(f"the labels {quoted(first)} and {quoted(spelling)} would be one class; use numbers")
     return codes.astype(np.int32), spellings
+
+
+def _spelling(label: Any) -> str:
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
+    return str(int(label) if isinstance(label, bool | np.bool_) else label)

@@ -1,5 +1,7 @@
 """The `error` measure with a scikit-learn classifier."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -11,6 +13,15 @@ from sparsefs_spark.search.patterns import Patterns
 FOLDS = 3
 
 
+def require_classifier(estimator: Any) -> None:
+    from sklearn.base import is_classifier
+
+    if isinstance(estimator, type):
+        raise InputError(f"the estimator must be an instance, such as {estimator.__name__}(), not a class")
+    if not (hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)):
+        raise InputError(f"the estimator must be a scikit-learn classifier, not {estimator!r}")
+
+
 class EstimatorAccuracy(Measure):
     """1 less a classifier's cross-validated error rate: the wrapper of Kohavi and John (1997).
 
@@ -19,12 +30,10 @@ class EstimatorAccuracy(Measure):
     """
 
     def __init__(self, patterns: Patterns, options: SearchOptions) -> None:
-        from sklearn.base import clone, is_classifier
+        from sklearn.base import clone
         from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
-        if not (hasattr(options.estimator, "__sklearn_tags__") and is_classifier(options.estimator)):
-            raise InputError(f"the estimator must be a scikit-learn classifier, not {options.estimator!r}")
         self._estimator = clone(options.estimator)
         settings = self._estimator.get_params().items()
         unseeded = [name for name, value in settings if name.endswith("random_state") and value is None]

@@ -13,7 +13,7 @@ from sparsefs_spark.search.bayes_loss import BayesLoss
 from sparsefs_spark.search.choice import Choice, check_request
 from sparsefs_spark.search.complete import approximate_branch_and_bound, branch_and_bound, exhaustive, focus
 from sparsefs_spark.search.correlation import Dependency, Distance, redundancies
-from sparsefs_spark.search.estimator_accuracy import EstimatorAccuracy
+from sparsefs_spark.search.estimator_accuracy import EstimatorAccuracy, require_classifier
 from sparsefs_spark.search.las_vegas import las_vegas
 from sparsefs_spark.search.measure import Measure
 from sparsefs_spark.search.options import Outcome, SearchOptions, Step
@@ -213,4 +213,6 @@ def _method(options: SearchOptions) -> Strategy | Selector:
     for setting in refused:
         if (value := getattr(options, setting)) is not None and (setting != "groups" or len(value)):
             raise InputError(f"{options.method} takes no {setting.replace('_', ' ')}")
+    if options.estimator is not None:
+        require_classifier(options.estimator)
     return method

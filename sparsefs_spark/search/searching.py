@@ -51,15 +51,16 @@ def search_into(
     labels = label_relevance(job, training, patterns, ids, outcome.columns) if settings.relevance else {}
     findings = Findings(outcome, ids, rules.names, labels)
     findings.write_tables(folder)
+    validation, caveats = validate(job, training, rules, {"search": chosen, by: ids[: len(chosen)]})
     details = {
         "method": options.method,
         "optimal": bool(outcome.optimal) and not gathered.sampled,
         "sampled": gathered.sampled or outcome.sampled,
         **findings.details(),
-        "validation": validate(job, training, rules, {"search": chosen, by: ids[: len(chosen)]}),
+        "validation": validation,
     }
     folder.storage.delete((folder / TRAINING).path)
-    notes = [*training.notes, *gathered.notes, *notes, *_outcome_notes(outcome, options, len(ids))]
+    notes = [*training.notes, *gathered.notes, *notes, *_outcome_notes(outcome, options, len(ids)), *caveats]
     if settings.relevance and not labels:
         notes.append("With no rows held out, relevance could not be labelled.")
     used = replace(settings, top=settings.top or "auto", method=options.method)
@@ -128,7 +129,16 @@ def _outcome_notes(outcome: Outcome, options: SearchOptions, candidates: int) ->
     if outcome.stopped == "time limit":
         notes.append("The time ran out, so this is the best subset found until then. See --time-limit.")
     if not chosen:
-        notes.append(f"{options.method} selected none of the {candidates:,} candidates. Try another --method.")
+        notes.append(f"{options.method} selected none of the {candidates:,} candidates. {_remedy(outcome, options)}")
     elif options.size and chosen < options.size:
         notes.append(f"The search ended with {chosen:,} of the {options.size:,} features asked for.")
     return notes
+
+
+def _remedy(outcome: Outcome, options: SearchOptions) -> str:
+    """What to change after a search that selected nothing."""
+    if outcome.stopped == "time limit":
+        return "Raise --time-limit."
+    if options.tolerance:
+        return "Lower --tolerance."
+    return "Raise --top, or use smaller groups." if options.groups and options.size else "Try another --method."

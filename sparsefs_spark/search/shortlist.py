@@ -26,6 +26,8 @@ class Candidates:
 
 def read_groups(settings: Searching, rules: Rules, locate: Callable[[str], Location]) -> list[IdSet]:
     """The groups of `--group`, and those on the lines of `--groups`."""
+    if lone := next((item for item in settings.group if item.strip().isdigit()), None):
+        raise InputError(f"--group {lone} is one feature; write each group as one text, such as '3,7' or '3-7'")
     lines = map(str.strip, locate(settings.groups).read_text().splitlines()) if settings.groups else ()
     listed = [("--group", item) for item in settings.group]
     listed += [("--groups", line) for line in lines if line and not line.startswith("#")]

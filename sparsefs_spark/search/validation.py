@@ -25,6 +25,11 @@ from sparsefs_spark.search.relevance import CANDIDATE_LIMIT, Relevance, relevanc
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.selecting import Scored, count_and_score, score_counted
 
+ONE_SIDED = (
+    "All selected features point to one class. Multinomial Naive Bayes compares only their proportions, so the "
+    "validation may understate them. Check with --model bernoulli."
+)
+
 
 @dataclass(frozen=True)
 class Training:
@@ -55,16 +60,30 @@ def set_aside(job: Job, data: Data, test: Data | None, folder: Location) -> tupl
     return whole, Training(data.rows, whole, None, [note])
 
 
-def validate(job: Job, training: Training, rules: Rules, subsets: dict[str, np.ndarray]) -> dict[str, Any] | None:
-    """Test Naive Bayes on each named set of ids, and on all eligible features."""
+def validate(
+    job: Job, training: Training, rules: Rules, subsets: dict[str, np.ndarray]
+) -> tuple[dict[str, Any] | None, list[str]]:
+    """Test Naive Bayes on the "search" subset, a rival and all eligible features. Return the figures and any caveat."""
     scored = training.scored
     nests = {name: nest_of(scored, ids) for name, ids in subsets.items()}
     if training.division is None or not all(len(nest.places) for nest in nests.values()):
-        return None
+        return None, []
     allowed = np.flatnonzero(rules.masks(scored.scores)[1])
     nests["all"] = Nest(allowed, [len(allowed)])
     figures = run_experiment(job.engine, scored, training.division, nests, job.settings.model)
-    return {"rows": figures["test_rows"], "positives": figures["test_positives"], "lines": figures["lines"]}
+    ours, *others = (line["roc_auc"] for line in figures["lines"])
+    is_blind = figures["model"] == "multinomial" and ours < max(others) and _one_sided(scored, nests["search"].places)
+    validation = {"rows": figures["test_rows"], "positives": figures["test_positives"], "lines": figures["lines"]}
+    return validation, [ONE_SIDED] * is_blind
+
+
+def _one_sided(scored: Scored, places: np.ndarray) -> bool:
+    """Whether there are two classes, and all these features are more common in the same one."""
+    if not scored.classes.positive:
+        return False
+    positive, present = (scored.scores.column(name)[places] for name in ("positive_rows", "nonzero_rows"))
+    leaning = positive / present - scored.classes.rows[1] / sum(scored.classes.rows)
+    return bool((leaning > 0).all() or (leaning < 0).all())
 
 
 def label_relevance(

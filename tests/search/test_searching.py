@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import sparsefs_spark as sparsefs
 from sparsefs_spark.data.rows import HoldOut
+from sparsefs_spark.errors import InputError
 from sparsefs_spark.search import bayes_loss
 from tests.search.files import copies_and_noise, read_table, write_rows
 
@@ -161,3 +162,33 @@ except sparsefs_spark.errors.InputError as error:
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "is not a setting of search" in printed
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"estimator": MultinomialNB}, r"such as MultinomialNB\(\)"), ({"group": [1, 4]}, "1 is one feature")],
+)
+def test_slips_in_python_are_explained(rows, settings, message):
+    with pytest.raises(InputError, match=message):
+        sparsefs.search(rows, **settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [({"time_limit": 0}, "--time-limit"), ({"tolerance": 9}, "--tolerance"), ({"top": 2, "group": "1-15"}, "--top")],
+)
+def test_an_empty_result_names_its_cause(rows, settings, remedy):
+    selection = sparsefs.search(rows, **settings)
+    assert selection.features == []
+    assert remedy in selection.notes[-1]
+
+
+@pytest.mark.parametrize(("model", "is_blind"), [(None, True), ("bernoulli", False)])
+def test_a_note_says_when_validation_cannot_see_the_subset(model, is_blind):
+    labels = np.arange(2000) % 2
+    rates = np.array([[0.02, 0.02, 0.5, 0.5], [0.8, 0.8, 0.5, 0.5]])
+    values = np.random.default_rng(0).random((2000, 4)) < rates[labels]
+    selection = sparsefs.search(values, labels=labels, top=2, measure="information", model=model)
+    assert sorted(selection.features) == [0, 1]
+    assert (selection.details["search"]["validation"]["lines"][0]["roc_auc"] < 0.9) == is_blind
+    assert any("point to one class" in note for note in selection.notes) == is_blind
