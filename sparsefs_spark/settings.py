@@ -93,7 +93,7 @@ def keyword(value: Any) -> str:
 
 
 def label(value: Any) -> str:
-    return class_name(str(value).strip())
+    return class_name(str(int(value) if isinstance(value, bool) else value).strip())
 
 
 def size(value: Any) -> int | str:

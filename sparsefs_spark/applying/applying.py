@@ -46,6 +46,9 @@ def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
     is_text = all(isinstance(split, TextSplit) for split in rows.splits)
     kind = settings.format or ("libsvm" if is_text else "parquet")
     ids = ids_in(selection, positional=data.width is not None, first_id=settings.first_id)
+    if data.width is not None and (selection.width not in (None, data.width) or ids.max() >= data.width):
+        needed = selection.width or int(ids.max()) + 1
+        raise InputError(f"the selection is for {needed:,} columns, but the input has {data.width:,}")
     targets, width = _numbering(selection, ids, data, kind, settings)
     factors = _factors(selection)
     numeric = all(map(is_numeric, selection.classes))

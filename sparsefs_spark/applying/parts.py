@@ -32,7 +32,7 @@ class Reduction:
     factors: np.ndarray | None
 
     def __call__(self, batch: Batch) -> Batch:
-        batch, places = self.index.restrict(batch)
+        batch, places = self.index.restrict(batch if batch.spelling else batch.without_zeros())
         batch = replace(batch, ids=self.targets.take(places))
         if self.factors is not None:
             batch = replace(batch, values=batch.values * self.factors[places])

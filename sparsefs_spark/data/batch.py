@@ -78,6 +78,13 @@ class Batch:
         arrays = indptr - indptr[0], self.ids[entries], self.values[entries], self.labels[start:end]
         return Batch(*arrays, self.label_names, weights, split=self.split)
 
+    def without_zeros(self) -> "Batch":
+        """Drop the explicit zeros, which dense rows are full of."""
+        if self.values.all():
+            return self
+        entries = np.flatnonzero(self.values)
+        return self.with_entries(np.searchsorted(entries, self.indptr), entries)
+
     def with_ids_ascending(self) -> "Batch":
         order = np.arange(len(self.ids))
         return self.with_entries(self.indptr, order) if _ascending_order(self.indptr, self.ids, order) else self

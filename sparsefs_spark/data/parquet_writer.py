@@ -86,9 +86,7 @@ def _labels(batch: Batch, numeric: bool) -> pa.Array:
 
 def _features(batch: Batch, width: int | None) -> pa.Array:
     """Copy the entries, since readers reuse their arrays. Explicit zeros, as from dense vectors, are dropped."""
-    if not batch.values.all():
-        entries = np.flatnonzero(batch.values)
-        batch = batch.with_entries(np.searchsorted(entries, batch.indptr), entries)
+    batch = batch.without_zeros()
     offsets, values = to_arrow(batch.indptr.astype(np.int32)), to_arrow(batch.values.copy())
     if width is None:
         return pa.MapArray.from_arrays(offsets, to_arrow(batch.ids.copy()), values, _MAP)

@@ -137,7 +137,7 @@ def save_scored(
 
     table = save(engine, counted, result, scores_file)
     if not table.features:
-        raise InputError("no row has a non-zero feature; is the input libsvm, and not CSV or a list of labels?")
+        raise InputError("no row has a non-zero feature; if the input is text, is it CSV or a list of labels?")
     if table.features > MOST_FEATURES:
         raise InputError(f"there are {table.features:,} features, and ranking takes {MOST_FEATURES:,} at most")
     return table, Scores(result)

@@ -9,7 +9,7 @@ from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine
-from sparsefs_spark.errors import OverlapError
+from sparsefs_spark.errors import InputError, OverlapError
 from sparsefs_spark.scoring.classes import Classes, classes_of
 from sparsefs_spark.scoring.scores import Scores, save_scored
 from sparsefs_spark.selection.changes import assign_slots, compare
@@ -50,6 +50,8 @@ def write_selection(
 ) -> Selection:
     """Write `selection.json` and `selected.csv` beside the scores. `groups` are more settings to record."""
     table, origin, totals = scored.table, scored.table.origin, scored.table.totals
+    if origin.width is not None and (last := choice.features.max(initial=0)) >= origin.width:
+        raise InputError(f"--keep names column {last}, but the input has {origin.width:,} columns")
     slots, slot_count = assign_slots(choice.features, previous)
     used = {"top": top_of(settings), "by": settings.by or DEFAULT_BY, "seed": settings.seed}
     used |= {"weighted": origin.weighted, "bare_ids": origin.bare_ids}

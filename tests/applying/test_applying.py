@@ -146,3 +146,14 @@ def test_rows_of_any_length_sort_and_are_taken(seed):
     taken = np.flatnonzero(random.random(len(rows)) < 0.7)
     batch = Batch(indptr, ids, ids * 2.0, np.zeros(len(rows), np.int32), ("0",)).take(taken).with_ids_ascending()
     assert [row.tolist() for row in np.split(batch.values / 2, batch.indptr[1:-1])] == [sorted(rows[r]) for r in taken]
+
+
+def test_a_matrix_must_have_the_selections_columns(tmp_path):
+    x, y = np.array([[0, 2.5, 1], [1, 0, 0], [1, 0, 0]]), np.array([False, True, True])
+    selection = sparsefs_spark.select(x, labels=y, positive=True, top=3)
+    sparsefs_spark.apply(selection, x, labels=y, out=tmp_path / "out", format="libsvm", renumber=True)
+    assert (selection.positive, written(tmp_path / "out")) == ("1", "0 2:2.5 3:1\n1 1:1\n1 1:1\n")
+    with pytest.raises(InputError, match="for 3 columns, but the input has 2"):
+        sparsefs_spark.apply(selection, x[:, :2], labels=y, out=tmp_path / "narrow")
+    with pytest.raises(InputError, match="column 9, but the input has 3"):
+        sparsefs_spark.select(x, labels=y, keep=9)
