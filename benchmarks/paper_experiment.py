@@ -48,11 +48,11 @@ def check_peer_scores(folder: Path) -> None:
     np.testing.assert_allclose(list(peer_scores(scored).values()), [f_classif(x, y)[0], chi2(x, y)[0]], 1e-6, 1e-9)
 
 
-def experiment(data: Path, **settings: object) -> tuple[dict[str, list[dict]], int]:
+def experiment(data: Path) -> tuple[dict[str, list[dict]], int]:
     """Return the lines of each ranking, and the number of test positives."""
     nests = {}
     for formulas in ("paper", "robust"):
-        with start("evaluate", [data], None, {"formulas": formulas, "quiet": True, **settings}) as job:
+        with start("evaluate", [data], None, {"formulas": formulas, "quiet": True}) as job:
             division = divide(job.data(), None, job.settings)
             scored = count_and_score(job.engine, division.training, in_memory(), job.settings)
             ranked = ranked_nests(scored, read_rules(job.settings, job.engine.locate), RANKINGS, SHARES)
@@ -84,11 +84,6 @@ if __name__ == "__main__":
         sets = [experiment(file)[0] for file in sorted(options.real.glob("*.libsvm.gz"))]
         print_table(f"mean ROC AUC of {len(sets)} sets", sets, "roc_auc")
     else:
-        for model in ("multinomial", "bernoulli"):
-            result, positives = experiment(
-                generated(options.folder, options.rows, "--positive-rate", 0.00005), model=model
-            )
-            print_table(
-                f"{model}: share of the {positives:,} positives in the top 1% of rows", [result], "recall_at_1pct"
-            )
-            print_table(f"{model}: ROC AUC", [result], "roc_auc")
+        result, positives = experiment(generated(options.folder, options.rows, "--positive-rate", 0.00005))
+        print_table(f"share of the {positives:,} positives in the top 1% of rows", [result], "recall_at_1pct")
+        print_table("ROC AUC", [result], "roc_auc")
