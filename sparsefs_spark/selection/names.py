@@ -56,6 +56,13 @@ def _from_columns(file: Location, lines: dict[int, str], separator: str, id_colu
     starts = (len(cells) > 1 and _LOST_ID.fullmatch(cells[id_column]) for _, cells in rows)
     first = next((place for place, is_start in enumerate(starts) if is_start), 0)
     header, rows = rows[first - 1][1] if first else [], rows[first:]
+    if (
+        len(header) == 2
+        and not header[id_column]
+        and not re.fullmatch(rf"{_NAME_HEADING.pattern}|0", header[1 - id_column])
+    ):
+        number = list(lines)[first - 1]  # pandas heads its index with a blank, but so does a row that lost its id
+        raise InputError(f"{file}:{number}: {quoted(lines[number])} has no id; if it is a heading, write id,name")
     name_column = _headed(header, _NAME_HEADING, 1 - id_column)
     if len(header) > 2 and len(header) == len(rows[0][1]):
         id_column = _headed(header, _ID_HEADING, id_column)

@@ -68,3 +68,9 @@ def test_awkward_names_stay_as_written(names, content, expected):
 def test_what_would_misname_features_is_refused(names, content, says):
     with pytest.raises(InputError, match=says):
         names(content)
+
+
+def test_a_first_row_without_an_id_is_no_heading(tmp_path):
+    (tmp_path / "names").write_text(",price\n2,age\n3,city\n")
+    with pytest.raises(InputError, match=r"names:1: .* has no id"):
+        read_names(locate(str(tmp_path / "names")))
