@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sparsefs_spark.counts.table import Table
@@ -40,6 +40,11 @@ class Job:
 
     def selection(self, result: Path | Selection) -> Selection:
         return result if isinstance(result, Selection) else open_selection(self.engine.locate(os.fspath(result)))
+
+    def for_task_of(self, selection: Selection) -> "Job":
+        """The same job with the selection's `--positive`, unless it has its own."""
+        positive = self.settings.positive or selection.settings["positive"]
+        return replace(self, settings=replace(self.settings, positive=positive))
 
     def publishing(self, *also_read: Location) -> contextlib.AbstractContextManager[Draft]:
         read = [self.engine.locate(os.fspath(path)) for path in (*self.inputs, *self.settings.test) if is_path(path)]

@@ -1,7 +1,7 @@
 """`apply`: from a selection and rows to a smaller data set."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sparsefs_spark.applying.parts import Layout, Reduction, write_parts
 from sparsefs_spark.data.arrow import to_numpy
 from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.publishing import Draft
+from sparsefs_spark.data.screening import NO_ROWS
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.data.text_files import TextSplit
@@ -37,8 +38,7 @@ class Applied:
 
 
 def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
-    if not job.settings.positive:  # multi-label rows are read as they were for the selection
-        job = replace(job, settings=replace(job.settings, positive=selection.settings["positive"]))
+    job = job.for_task_of(selection)  # multi-label rows are read as they were for the selection
     data, settings = job.data(), job.settings
     rows = data.only_rows("apply")
     if not selection.features:
@@ -55,7 +55,7 @@ def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
     layout = Layout(kind, settings.compression, width if width <= LARGEST_INDEX else None, data.weighted, numeric)
     parts, totals = write_parts(job.engine, rows, Reduction(IdIndex.of(ids), targets, factors), layout, draft.folder)
     if not parts:
-        raise InputError("the input is empty: it has no rows")
+        raise InputError(NO_ROWS)
     names, order = {line["id"]: line["name"] for line in selection.best()}, np.argsort(targets)
     listed = [names.get(feature, "") for feature in selection.ids[order].tolist()]
     write_csv(draft.folder / FEATURE_MAP, {"id": targets[order], "original_id": ids[order], "name": listed})

@@ -12,7 +12,7 @@ from sparsefs_spark.counts.counting import count
 from sparsefs_spark.counts.table import Origin, Part, Table, decode, encode, open_table
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.listing import COUNTS
-from sparsefs_spark.data.screening import TOO_MANY_CLASSES
+from sparsefs_spark.data.screening import NO_ROWS, TOO_MANY_CLASSES
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine, Merged, Stored
@@ -54,7 +54,7 @@ def build(engine: Engine, data: Data) -> Counted:
     if data.rows.splits:
         origins.append(("the new rows", origin_of(data, totals)))
     if not any(origin.totals.rows for _, origin in origins):
-        raise InputError("the input is empty: it has no rows")
+        raise InputError(NO_ROWS)
     return Counted(blocks, _combine(origins))
 
 

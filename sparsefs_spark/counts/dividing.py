@@ -9,6 +9,7 @@ from sparsefs_spark.counts.cells import Cells, merged, piled
 from sparsefs_spark.counts.counting import count
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.rows import HELD, HoldOut
+from sparsefs_spark.data.screening import NO_ROWS
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.engines.base import Engine
 from sparsefs_spark.errors import InputError
@@ -19,7 +20,7 @@ def build_divided(engine: Engine, data: Data, share: float, seed: int) -> tuple[
     rows = data.rows.read_by(marked=HoldOut(share, seed, held=True))
     blocks, totals = engine.scan(rows, count, piled, title="counting")
     if not totals.rows:
-        raise InputError("the input is empty: it has no rows")
+        raise InputError(NO_ROWS)
     training = replace(totals, rows=_figures(totals.rows, False), weights=_figures(totals.weights, False))
     whole = training + Totals(_figures(totals.rows, True), _figures(totals.weights, True))
     return Counted(blocks.again(), origin_of(data, whole), _both), Counted(blocks, origin_of(data, training), _side)

@@ -12,6 +12,7 @@ from sparsefs_spark.labels import MOST_CLASSES, class_name, class_of_token
 from sparsefs_spark.settings import Reading
 
 FAULTS_KEPT = 5
+NO_ROWS = "the input is empty: it has no rows"
 TOO_MANY_CLASSES = f"there are more than {MOST_CLASSES:,} classes; are the labels a regression target, or row ids?"
 
 

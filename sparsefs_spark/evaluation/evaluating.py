@@ -20,7 +20,7 @@ from sparsefs_spark.evaluation.experiment import (
 from sparsefs_spark.evaluation.naive_bayes import Nest
 from sparsefs_spark.evaluation.result import Evaluation
 from sparsefs_spark.job import Job
-from sparsefs_spark.report.page import write_report
+from sparsefs_spark.report.page import REPORT, write_report
 from sparsefs_spark.selection.crossing import ids_in
 from sparsefs_spark.selection.cuts import choose
 from sparsefs_spark.selection.eligibility import Rules, read_rules
@@ -34,9 +34,8 @@ TRAINING = "_training"  # the counts and scores of the training rows, which are 
 def evaluate(job: Job, folder: Location) -> Evaluation:
     data = job.data()
     saved = _saved_selection(job, data)
-    if saved and saved.settings["positive"] and not job.settings.positive:
-        job = replace(job, settings=replace(job.settings, positive=saved.settings["positive"]))
-        data = job.data()
+    if saved and (own := job.for_task_of(saved)).settings != job.settings:
+        job, data = own, own.data()
     settings = job.settings
     rules, division = read_rules(settings, job.engine.locate, data.names), divide(data, job.test_data(), settings)
     scored = count_and_score(job.engine, division.training, folder / TRAINING, settings)
@@ -57,7 +56,7 @@ def evaluate(job: Job, folder: Location) -> Evaluation:
     choice = choose(scored.scores, cut, rules)
     choice = replace(choice, notes=[*notes, "The counts and scores on this page are those of the training rows."])
     write_report(write_selection(scored, choice, rules.names, cut, details={"evaluation": figures, "auto": advice}))
-    (folder / "report.html").write((scored.folder / "report.html").read())
+    (folder / REPORT).write((scored.folder / REPORT).read())
     scored.folder.storage.delete(scored.folder.path)
     return evaluation
 
