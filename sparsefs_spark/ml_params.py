@@ -8,7 +8,8 @@ from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasFeaturesCol, HasLabelCol, HasOutputCol, HasWeightCol
 
 from sparsefs_spark.errors import InputError, quoted
-from sparsefs_spark.settings import SEARCHES, Parser, Settings, keyword, real, whole
+from sparsefs_spark.parsers import Parser, keyword, parsed, real, whole
+from sparsefs_spark.settings import SEARCHES, Settings
 
 MODES = ("numTopFeatures", "percentile", "fpr", "fdr", "fwe", "threshold", "auto")
 SPARK_THRESHOLDS = {"numTopFeatures": 50, "percentile": 0.1, "fpr": 0.05, "fdr": 0.05, "fwe": 0.05}
@@ -22,15 +23,7 @@ _FIELDS = {item.name: item.metadata for item in fields(Settings)}
 
 
 def param(name: str, doc: str, parse: Parser) -> Param:
-    def convert(value: Any) -> Any:
-        try:
-            return None if value is None else parse(value)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(f"{name} must be {error}, not {quoted(str(value))}") from None
-
-    return Param(Params._dummy(), name, doc, convert)
+    return Param(Params._dummy(), name, doc, lambda value: None if value is None else parsed(name, parse, value))
 
 
 def setting_param(setting: str, name: str | None = None) -> Param:
@@ -38,6 +31,8 @@ def setting_param(setting: str, name: str | None = None) -> Param:
 
 
 def _one_of(*options: str) -> Parser:
+    """Spark's own choices, which it takes only as they are spelt."""
+
     def parse(value: Any) -> str:
         if value not in options:
             raise ValueError(" or ".join(options))

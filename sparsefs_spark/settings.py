@@ -1,19 +1,15 @@
 """Every setting and its default, once. They serve the flags, the TOML file, the Python calls and the Spark Params."""
 
-import difflib
 import math
-import numbers
 import os
-import re
-import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import Field, dataclass, field, fields
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, TypeVar
 
-from sparsefs_spark.errors import InputError, quoted, scrub
-from sparsefs_spark.labels import class_name
+from sparsefs_spark.config import read_config, require_known
+from sparsefs_spark.errors import InputError, scrub
+from sparsefs_spark.parsers import Parser, boolean, keyword, label, one_of, parsed, real, size, text, texts, whole
 
 CRITERIA = ("anova", "fisher", "mutual_info", "kl_divergence", "bayes_error", "chi_square")
 RANKINGS = (*CRITERIA, "consensus")
@@ -27,7 +23,6 @@ WEIGHTINGS = ("predictions", "neighbours", "class-probabilities")
 CODECS = {"gzip": ".gz", "bz2": ".bz2", "xz": ".xz", "zstd": ".zst"}
 
 Part = TypeVar("Part", bound="Group")
-Parser = Callable[[Any], Any]  # takes a flag's text, a TOML value or a Python one; its ValueError says what is expected
 
 
 def setting(default: Any, parse: Parser, metavar: str, help: str) -> Any:
@@ -35,77 +30,11 @@ def setting(default: Any, parse: Parser, metavar: str, help: str) -> Any:
 
 
 def switch(help: str) -> Any:
-    def parse(value: Any) -> bool:
-        if not isinstance(value, bool):
-            raise ValueError("true or false")
-        return value
-
-    return setting(False, parse, "", help)
+    return setting(False, boolean, "", help)
 
 
-def choice(default: str | None, options: Iterable[str], help: str) -> Any:
-    names = {name.replace("-", "_"): name for name in options}
-
-    def parse(value: Any) -> str:
-        if (name := names.get(str(value).strip().lower().replace("-", "_"))) is None:
-            raise ValueError("one of " + ", ".join(names.values()))
-        return name
-
-    return setting(default, parse, "NAME", f"{help} One of: {', '.join(names.values())}.")
-
-
-def whole(least: int = 0) -> Parser:
-    def parse(value: Any) -> int:
-        if not re.fullmatch(r"\s*[0-9]+\s*", str(value)) or int(value) < least:
-            raise ValueError(f"a whole number, {least} or more")
-        return int(value)
-
-    return parse
-
-
-def real(least: float = 0, most: float = math.inf, *, strictly: bool = False) -> Parser:
-    def parse(value: Any) -> float:
-        try:
-            number = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        if not (math.isfinite(number) and least <= number <= most) or (strictly and number in (least, most)):
-            span = f"between {least:g} and {most:g}" if most < math.inf else f"of {least:g} or more"
-            raise ValueError(f"a number {span}, with a point for decimals")
-        return number
-
-    return parse
-
-
-def text(value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise ValueError("text")
-    return os.fspath(value)
-
-
-def texts(value: Any) -> tuple[str, ...]:
-    values = [value] if isinstance(value, str | os.PathLike) or not isinstance(value, Iterable) else value
-    return tuple(str(item) if isinstance(item, numbers.Integral) else text(item) for item in values)
-
-
-def keyword(value: Any) -> str:
-    return text(value).strip().lower().replace("_", "-")
-
-
-def label(value: Any) -> str:
-    return class_name(str(int(value) if isinstance(value, bool) else value).strip())
-
-
-def size(value: Any) -> int | str:
-    """A count stays a number and a share becomes text such as "10%"."""
-    typed = str(value).strip().lower()
-    if typed == "auto" or re.fullmatch("[0-9]+", typed):
-        return typed if typed == "auto" else int(typed)
-    if (match := re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?%", typed)) and 0 < Fraction(match[1]) <= 100:
-        return f"{match[1]}%"
-    if re.fullmatch(r"0?\.[0-9]*[1-9][0-9]*", typed):
-        return f"{float(typed) * 100:.10f}".rstrip("0").rstrip(".") + "%"
-    raise ValueError("a count (500), a share (10%) or auto")
+def choice(default: str | None, options: Collection[str], help: str) -> Any:
+    return setting(default, one_of(options), "NAME", f"{help} One of: {', '.join(options)}.")
 
 
 def count_of(top: int | str, features: int) -> int:
@@ -124,13 +53,8 @@ class Group:
     def __post_init__(self) -> None:
         for item in fields(self):
             value = getattr(self, item.name)
-            try:
-                parsed = item.default if value is None else item.metadata["parse"](value)
-            except InputError as error:
-                raise InputError(f"{flag(item.name)}: {error}") from None
-            except ValueError as error:
-                raise InputError(f"{flag(item.name)} must be {error}, not {quoted(scrub(str(value)))}") from None
-            object.__setattr__(self, item.name, parsed)
+            value = item.default if value is None else parsed(flag(item.name), item.metadata["parse"], value)
+            object.__setattr__(self, item.name, value)
 
     def only(self, group: type[Part]) -> Part:
         """One group of these settings. Tasks get just theirs, and so none that might hold credentials."""
@@ -325,32 +249,7 @@ def fields_of(command: str) -> list[Field]:
 
 def resolve(command: str, given: Mapping[str, Any], config: str | os.PathLike | None = None) -> Settings:
     """Return a command's settings: those `given`, over the file's table for the command, over the file's top level."""
-    own = [item.name for item in fields_of(command)]
-    _require_known(given, own, f"of {command}")
-    stored = _read_config(config, command) if config else {}
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return Settings(**{name: value for name, value in stored.items() if name in own} | chosen)
-
-
-def _read_config(path: str | os.PathLike, command: str) -> dict[str, Any]:
-    try:
-        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(scrub(f"cannot read the settings in {path} as UTF-8 TOML: {error}")) from None
-    _require_known([name for name, value in content.items() if isinstance(value, dict)], COMMANDS, f"table in {path}")
-    tables = {}
-    for name in (None, *COMMANDS):
-        table = content.get(name, {}) if name else {key: content[key] for key in content.keys() - COMMANDS.keys()}
-        if not isinstance(table, dict):
-            raise InputError(f"{name} in {path} must be a table, written [{name}]")
-        tables[name] = {key.replace("-", "_"): value for key, value in table.items()}
-        known = [item.name for item in (fields_of(name) if name else fields(Settings))]
-        _require_known(tables[name], known, f"of {name} in {path}" if name else f"in {path}")
-    return tables[None] | tables[command]
-
-
-def _require_known(names: Iterable[str], known: Iterable[str], where: str) -> None:
-    for name in names:
-        if name not in known:
-            hint = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name.lower(), known, 1))
-            raise InputError(f"{quoted(name)} is not a setting {where}{hint}")
+    known = {name: [item.name for item in fields_of(name)] for name in COMMANDS}
+    require_known(given, known[command], f"of {command}")
+    stored = read_config(config, command, known) if config else {}
+    return Settings(**stored | {name: value for name, value in given.items() if value is not None})
