@@ -31,7 +31,7 @@ from sparsefs_spark.report.page import write_report
 from sparsefs_spark.scoring.classes import classes_of
 from sparsefs_spark.selection.cuts import choose, require_testable
 from sparsefs_spark.selection.eligibility import parse_ids, read_rules
-from sparsefs_spark.selection.inspecting import describe, write_distributions
+from sparsefs_spark.selection.inspecting import describe, describe_counted, write_distributions
 from sparsefs_spark.selection.listing import write_csv
 from sparsefs_spark.selection.result import SELECTION, Selection
 from sparsefs_spark.selection.selecting import count_and_score, write_selection
@@ -135,24 +135,35 @@ def apply(result: Path | Selection, *inputs: Any, out: Path, **settings: Any) ->
 
 
 def show(result: Path | Selection, feature: int | str | None = None, **settings: Any) -> Any:
-    """Open a saved result, as a `Selection`, an `Evaluation` or a `Table`, or look up one `Feature` of a selection."""
+    """Open a saved result, as a `Selection`, an `Evaluation` or a `Table`, or look up one `Feature` in it."""
     with start("show", (), None, settings) as job:
-        if feature is not None:
-            return describe(job.selection(result), feature)
-        if not isinstance(result, Selection):
-            folder = job.engine.locate(os.fspath(result))
-            reader = {"evaluate": read_evaluation, "count": lambda own: open_table(own / COUNTS)}
-            if folder.name != SELECTION and (read := reader.get(open_result(folder)["command"])):
-                return read(folder)
-        return job.selection(result)
+        if feature is None:
+            return _saved(job, result)
+        saved = _with_counts(job, result)
+        return describe_counted(saved, feature) if isinstance(saved, Table) else describe(saved, feature)
+
+
+def _saved(job: Job, result: Path | Selection) -> Selection | Evaluation | Table:
+    if not isinstance(result, Selection):
+        folder = job.engine.locate(os.fspath(result))
+        command = None if folder.name == SELECTION else open_result(folder)["command"]
+        if command == "evaluate":
+            return read_evaluation(folder)
+        if command == "count":
+            return open_table(folder / COUNTS)
+    return job.selection(result)
+
+
+def _with_counts(job: Job, result: Path | Selection) -> Selection | Table:
+    if isinstance(saved := _saved(job, result), Evaluation):
+        raise InputError(f"{saved.folder} holds an evaluation, which has no counts")
+    return saved
 
 
 def distributions(result: Path | Selection, *, out: Path, **settings: Any) -> int:
     """Write `feature<N>/converts.txt` and `non_convert.txt` from a selection or counts; count the features."""
     with start("distributions", (), out, settings) as job:
-        saved = show(result, **{name: settings[name] for name in settings.keys() - {"only_ids", "positive"}})
-        if isinstance(saved, Evaluation):
-            raise InputError(f"{saved.folder} holds an evaluation, which has no counts")
+        saved = _with_counts(job, result)
         table, positive = (saved, None) if isinstance(saved, Table) else (saved.table, saved.settings["positive"])
         classes = classes_of(table.origin, job.settings.positive or positive)
         only = parse_ids(job.settings.only_ids, "--only-ids", {}, job.engine.locate) if job.settings.only_ids else None

@@ -1,4 +1,4 @@
-"""The failures that users can act on. The command line prints them without a traceback."""
+"""The failures that users can act on, which the command line prints without a traceback, and their wording."""
 
 import re
 
@@ -35,3 +35,8 @@ def quoted(text: str) -> str:
     """Show users' text in a message: short, on one line, and with no control characters or credentials."""
     text = scrub(text[:2000])  # once it is cut short, a password could no longer be told
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -44,6 +44,20 @@ def test_select_writes_the_result_and_sums_it_up(tmp_path, cli):
     assert figures == pytest.approx([0.6, 3, low / 0.2, high / 0.2, 0.75])
 
 
+def test_one_of_anything_is_singular(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "rows", "1 1:1\n0\n" * 50)
+    write(tmp_path / "one", "1 1:1\n1 1:x\n")
+    for arguments, says in (
+        ("select rows --out result", "1 of 1 feature by"),
+        ("count one --out day --skip-bad-rows 1", "Read 1 row (1: 1).\nSkipped 1 bad row:"),
+        ("apply result one --out small --skip-bad-rows 1", "1 row with 1 feature to"),
+        ("distributions result --out values", "of 1 feature to"),
+        ("evaluate rows --out evaluation", "all (1 feature)"),
+    ):
+        assert says in cli(*arguments.split())[1]
+
+
 def test_quiet_prints_nothing(tmp_path, cli):
     assert cli("select", write(tmp_path / "rows"), "--out", tmp_path / "out", "--quiet") == (0, "", "")
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.applying.loading import LARGEST_INDEX, load_calls
+from sparsefs_spark.applying.loading import load_calls
 from sparsefs_spark.applying.parts import Layout, Reduction, write_parts
 from sparsefs_spark.data.arrow import to_numpy
 from sparsefs_spark.data.lookup import IdIndex
+from sparsefs_spark.data.parquet_writer import WIDEST_VECTOR
 from sparsefs_spark.data.publishing import Draft
 from sparsefs_spark.data.screening import NO_ROWS
 from sparsefs_spark.data.sources import Data
@@ -23,11 +24,15 @@ from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.settings import Settings
 
 WEIGHTS, FEATURE_MAP = "weights.csv", "_feature_map.csv"
+NOTHING_LEFT = "No selected feature occurs in the input, so every row is empty. Is the selection for this data?"
 
 
 @dataclass(frozen=True)
 class Applied:
-    """The reduced data. `load` has, by library, the Python call that reads it or a comment on what prevents that."""
+    """The reduced data. `load` has, by library, the Python call that reads it or a comment on what prevents that.
+
+    `notes` say what to know before relying on it.
+    """
 
     folder: Location
     rows: int
@@ -35,6 +40,7 @@ class Applied:
     width: int
     skipped_rows: int
     load: dict[str, str]
+    notes: list[str]
 
 
 def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
@@ -52,7 +58,7 @@ def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
     targets, width = _numbering(selection, ids, data, kind, settings)
     factors = _factors(selection)
     numeric = all(map(is_numeric, selection.classes))
-    layout = Layout(kind, settings.compression, width if width <= LARGEST_INDEX else None, data.weighted, numeric)
+    layout = Layout(kind, settings.compression, width if width <= WIDEST_VECTOR else None, data.weighted, numeric)
     parts, totals = write_parts(job.engine, rows, Reduction(IdIndex.of(ids), targets, factors), layout, draft.folder)
     if not parts:
         raise InputError(NO_ROWS)
@@ -64,7 +70,8 @@ def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
     draft.facts.update(width=width, selection_hash=digest.hexdigest(), rows=row_count, format=kind)
     draft.facts.update(skipped_rows=totals.skipped_rows, first_skipped=totals.first_skipped)
     load = load_calls(job.out, layout, targets, width, totals, any(part.has_qid for part in parts))
-    return Applied(job.out, row_count, len(ids), width, totals.skipped_rows, load)
+    notes = [] if any(part.has_features for part in parts) else [NOTHING_LEFT]
+    return Applied(job.out, row_count, len(ids), width, totals.skipped_rows, load, notes)
 
 
 def _numbering(

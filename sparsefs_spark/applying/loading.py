@@ -6,10 +6,9 @@ import numpy as np
 
 from sparsefs_spark.applying.parts import Layout
 from sparsefs_spark.data.ledger import Totals
+from sparsefs_spark.data.parquet_writer import WIDEST_VECTOR
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.labels import is_numeric
-
-LARGEST_INDEX = 2**31 - 1
 
 
 def load_calls(out: Location, layout: Layout, ids: np.ndarray, width: int, totals: Totals, qid: bool) -> dict[str, str]:
@@ -19,7 +18,7 @@ def load_calls(out: Location, layout: Layout, ids: np.ndarray, width: int, total
         return {"Spark": f"spark.read.parquet({str(out)!r}){relabel}"}
     parts, from_zero = f"sorted(glob.glob({glob.escape(str(out)) + '/part-*'!r}))", bool((ids == 0).any())
     text = not totals.multi_label and not all(map(is_numeric, totals.rows)), "the labels are text"
-    wide = width > LARGEST_INDEX, "the ids are past 2^31 - 1; add --renumber"
+    wide = width > WIDEST_VECTOR, "the ids are past 2^31 - 1; add --renumber"
     weights = layout.weighted, "rows have weights; --format parquet keeps them"
     lists = totals.multi_label, "rows have several labels"
     remote = not out.is_local, "it reads local files only"

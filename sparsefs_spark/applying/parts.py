@@ -58,8 +58,9 @@ class Layout:
     @contextlib.contextmanager
     def open(self, file: Location) -> Iterator[Callable[[Batch], object]]:
         if self.format == "parquet":
-            options = {"width": self.width, "weighted": self.weighted, "numeric_labels": self.numeric_labels}
-            with parquet_sink(file, codec=self.codec, **options) as write:  # type: ignore[arg-type]
+            with parquet_sink(
+                file, width=self.width, weighted=self.weighted, numeric_labels=self.numeric_labels, codec=self.codec
+            ) as write:
                 yield write
         else:
             with text_sink(file, self.codec) as sink:
@@ -71,6 +72,7 @@ class Written:
     """One part. It carries its `content` if only the driver can write it."""
 
     name: str
+    has_features: bool
     has_qid: bool
     content: pa.Buffer | None
 
@@ -94,18 +96,20 @@ class _Writer:
         return ((split, self._write(split, own)) for split, own in itertools.groupby(batches, run_start))
 
     def _write(self, split: int, batches: Iterable[Batch]) -> Written:
-        folder, has_qid = self.folder or in_memory(), False
+        folder, has_features, has_qid = self.folder or in_memory(), False, False
         part = folder / f"part-{split:0{self.digits}d}{self.layout.suffix}"
         # A task may be tried twice at once. Without a rename, an object appears only when it is closed anyway.
         attempt = folder / ATTEMPTS / uuid.uuid4().hex if folder.storage.renames else part
         with self.layout.open(attempt) as write:
             for batch in batches:
-                write(self.reduction(batch))
+                reduced = self.reduction(batch)
+                write(reduced)
+                has_features |= len(reduced.ids) > 0
                 has_qid |= bool(batch.spelling and (batch.spelling.heads[:, 3] > batch.spelling.heads[:, 2]).any())
         if attempt is not part:
             with part.writing():
                 folder.storage.move(attempt.path, part.path)
-        return Written(part.name, has_qid, None if self.folder else pa.py_buffer(part.read()))
+        return Written(part.name, has_features, has_qid, None if self.folder else pa.py_buffer(part.read()))
 
 
 def write_parts(

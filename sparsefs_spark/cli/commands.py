@@ -6,6 +6,7 @@ import click
 
 import sparsefs_spark as calls
 from sparsefs_spark.cli import options, summaries
+from sparsefs_spark.errors import plural
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -106,7 +107,7 @@ def distributions(result: str, out: str, **flags: Any) -> None:
     """Write each feature's converts.txt and non_convert.txt, as in the paper."""
     with options.running("distributions", flags) as (settings, say):
         features = calls.distributions(result, out=out, **settings)
-        say(lambda: f"Wrote the distributions of {features:,} features to {summaries.shown(out)}.")
+        say(lambda: f"Wrote the distributions of {plural(features, 'feature')} to {summaries.shown(out)}.")
 
 
 @sparsefs.command()
@@ -115,5 +116,5 @@ def distributions(result: str, out: str, **flags: Any) -> None:
 def generate(out: str, **flags: Any) -> None:
     """Write seeded libsvm data with planted informative features."""
     with options.running("generate", flags) as (settings, say):
-        planted = calls.generate(out=out, **settings)
-        say(lambda: f"Wrote {summaries.shown(out)}. _planted.csv lists its {len(planted):,} informative features.")
+        planted = plural(len(calls.generate(out=out, **settings)), "informative feature")
+        say(lambda: f"Wrote {summaries.shown(out)}. _planted.csv lists its {planted}.")

@@ -12,15 +12,14 @@ from sparsefs_spark.settings import fields_of, flag, resolve
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 result = click.argument("result")
 out = click.option("--out", required=True, metavar="DIR", help="The folder to write.")
+_config = click.option("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
 
 
 def settings_of(command: str) -> Callable[[Callable], Callable]:
     """Give a command a flag for each of its settings, and `--config`."""
 
     def decorate(function: Callable) -> Callable:
-        function = click.option("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")(
-            function
-        )
+        function = _config(function)
         for item in reversed(fields_of(command)):
             function = _option(item)(function)
         return function
@@ -32,7 +31,7 @@ def _option(item: Field) -> Callable[[Callable], Callable]:
     """A flag that is None unless given, so that the file and the setting's own default apply."""
     name, text = flag(item.name), item.metadata["help"]
     if isinstance(item.default, bool):
-        return click.option(f"{name}/--no-{name[2:]}" if item.default else name, is_flag=True, default=None, help=text)
+        return click.option(name, is_flag=True, default=None, help=text)
     text += "" if item.default in (None, ()) else f" [default: {item.default}]"
     return click.option(name, metavar=item.metadata["metavar"], multiple=item.default == (), help=text)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sparsefs_spark.errors import scrub
+from sparsefs_spark.errors import plural, scrub
 
 if TYPE_CHECKING:
     from sparsefs_spark.applying.applying import Applied
@@ -39,21 +39,22 @@ def _cell(value: Any) -> str:
 def of_rows(totals: "Totals", positive: str | None = None) -> str:
     classes = [f"{shown(name)}: {rows:,}" + " positive" * (name == positive) for name, rows in totals.rows.items()]
     listed = ", ".join(classes) if len(classes) <= 6 else f"{len(classes):,} classes"
-    lines = [f"Read {sum(totals.rows.values()):,} rows ({listed})."]
+    lines = [f"Read {plural(sum(totals.rows.values()), 'row')} ({listed})."]
     if totals.skipped_rows:
-        lines += [f"Skipped {totals.skipped_rows:,} bad rows:", *(f"  {shown(f)}" for f in totals.first_skipped)]
+        lines.append(f"Skipped {plural(totals.skipped_rows, 'bad row')}:")
+        lines += [f"  {shown(fault)}" for fault in totals.first_skipped]
     return "\n".join(lines)
 
 
 def of_table(table: "Table") -> str:
-    return f"{of_rows(table.totals)}\nThe counts of {table.features:,} features are in {shown(table.folder)}."
+    return f"{of_rows(table.totals)}\nThe counts of {plural(table.features, 'feature')} are in {shown(table.folder)}."
 
 
 def of_selection(selection: "Selection", lines: int = 10) -> str:
     by = selection.settings.get("method") or selection.settings["by"]
     parts = [
         of_rows(selection.table.totals, selection.positive),
-        f"Selected {len(selection.features):,} of {selection.features_seen:,} features by {by}.",
+        f"Selected {len(selection.features):,} of {plural(selection.features_seen, 'feature')} by {by}.",
     ]
     if best := selection.best(lines):
         score = by if by in best[0] else "mutual_info"
@@ -68,32 +69,36 @@ def of_selection(selection: "Selection", lines: int = 10) -> str:
         parts.append(_of_changes(changes))
     if auto := selection.details.get("auto"):
         parts.append(auto["reason"])
-    parts += [f"Note: {shown(note)}" for note in selection.notes]
-    return "\n".join([*parts, f"The result is in {shown(selection.folder)}."])
+    return "\n".join([*parts, *_of_notes(selection.notes), f"The result is in {shown(selection.folder)}."])
+
+
+def _of_notes(notes: Sequence[str]) -> list[str]:
+    return [f"Note: {shown(note)}" for note in notes]
 
 
 def _of_search(search: dict[str, Any]) -> str:
     proof = "proven optimal among them" if search["optimal"] else "not proven optimal"
     lines = [
-        f"Searched {search['candidates']:,} candidates by {search['measure']} (stopped: {search['stopped']}). "
+        f"Searched {plural(search['candidates'], 'candidate')} by {search['measure']} (stopped: {search['stopped']}). "
         f"The subset is {proof}."
     ]
     if labels := search.get("relevance"):
         lines.append(f"In relevance.csv: {', '.join(f'{count:,} {label}' for label, count in labels.items())}.")
     if tested := search["validation"]:
-        lines.append(f"Naive Bayes on {tested['rows']:,} rows ({tested['positives']:,} positives) that it never saw:")
+        positives = plural(tested["positives"], "positive")
+        lines.append(f"Naive Bayes on {tested['rows']:,} rows ({positives}) that it never saw:")
         lines += [f"  {of_figures(line)}" for line in tested["lines"]]
     return "\n".join(lines)
 
 
 def _of_changes(changes: dict[str, Any]) -> str:
     lines = [f"The overlap with the previous selection is {changes['overlap']:.3f}."]
-    drifted = [f"{item['feature']} ({item['drift']:.2g})" for item in changes["drifted"]]
-    for title, items in (("entered", changes["entered"]), ("left", changes["left"])):
-        lines += [f"  {len(items):,} {title}: {', '.join(map(str, items[:8]))}{', ...' * (len(items) > 8)}"] * bool(
-            items
-        )
-    return "\n".join(lines + [f"  drifted most: {', '.join(drifted[:5])}"] * bool(drifted))
+    for title in ("entered", "left"):
+        if items := changes[title]:
+            lines.append(f"  {len(items):,} {title}: {', '.join(map(str, items[:8]))}{', ...' * (len(items) > 8)}")
+    if drifted := [f"{item['feature']} ({item['drift']:.2g})" for item in changes["drifted"][:5]]:
+        lines.append(f"  drifted most: {', '.join(drifted)}")
+    return "\n".join(lines)
 
 
 def of_evaluation(evaluation: "Evaluation") -> str:
@@ -107,34 +112,37 @@ def of_evaluation(evaluation: "Evaluation") -> str:
     advised = [line for line in rankings[by] if line["features"] == size][:1]
     parts = [
         f"Tested {evaluation.model} Naive Bayes on {evaluation.test}: {evaluation.test_rows:,} rows with "
-        f"{evaluation.test_positives:,} positives. Another model may gain more or less.",
+        f"{plural(evaluation.test_positives, 'positive')}. Another model may gain more or less.",
         "",
         columns(header, cells, left=["ROC AUC"]),
         "",
         *map(of_figures, advised + [lines[0] for lines in by_criterion.values() if len(lines) == 1]),
         evaluation.advice["reason"],
-        *(f"Note: {shown(note)}" for note in evaluation.notes),
+        *_of_notes(evaluation.notes),
     ]
     return "\n".join([*parts, f"The figures and report.html are in {shown(evaluation.folder)}."])
 
 
 def of_figures(line: dict[str, Any]) -> str:
     return (
-        f"{line['criterion']} ({line['features']:,} features): ROC AUC {line['roc_auc']:.4f} "
+        f"{line['criterion']} ({plural(line['features'], 'feature')}): ROC AUC {line['roc_auc']:.4f} "
         f"({line['roc_auc_low']:.4f} to {line['roc_auc_high']:.4f}), average precision {line['average_precision']:.4f}"
         f", {line['recall_at_1pct']:.1%} of the positives in the top 1% of rows"
     )
 
 
 def of_applied(applied: "Applied") -> str:
-    skipped = f", skipping {applied.skipped_rows:,} bad rows" * bool(applied.skipped_rows)
-    lines = [f"Wrote {applied.rows:,} rows with {applied.features:,} features to {shown(applied.folder)}{skipped}."]
-    lines += [f"The width is {applied.width:,}. To load it:"]
-    return "\n".join(lines + [f"  {library + ':':13} {shown(call)}" for library, call in applied.load.items()])
+    size = f"{plural(applied.rows, 'row')} with {plural(applied.features, 'feature')}"
+    skipped = f", skipping {plural(applied.skipped_rows, 'bad row')}" * bool(applied.skipped_rows)
+    lines = [f"Wrote {size} to {shown(applied.folder)}{skipped}.", f"The width is {applied.width:,}. To load it:"]
+    lines += [f"  {library + ':':13} {shown(call)}" for library, call in applied.load.items()]
+    return "\n".join(lines + _of_notes(applied.notes))
 
 
 def of_feature(feature: "Feature") -> str:
     standing = f"rank {feature.rank:,} of the selection" if feature.rank else "not selected"
+    if feature.from_counts:
+        standing = "scored with the default settings"
     counts = [[round(count) if count.is_integer() else count for count in own] for own in feature.counts.values()]
     lines = [[repr(value), *own] for value, *own in zip(feature.values, *counts, strict=True)]
     return "\n\n".join(

@@ -12,7 +12,7 @@ from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.rows import Rows
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.engines.base import Engine
-from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.errors import InputError, plural, quoted
 from sparsefs_spark.evaluation.metrics import mean_over_classes, measure
 from sparsefs_spark.evaluation.naive_bayes import Nest, train
 from sparsefs_spark.evaluation.tally import by_score, merged, tally
@@ -131,7 +131,7 @@ def smallest_within_noise(evaluation: Mapping[str, Any]) -> dict[str, Any]:
 
     def named(line: Mapping[str, Any]) -> str:
         if line["features"] == whole["features"]:
-            return f"the set of all {line['features']:,} features"
+            return f"the set of all {line['features']:,} features" if line["features"] > 1 else "the only feature"
         return f"the top {line['features']:,} by {line['criterion']}"
 
     merit = (
@@ -143,7 +143,7 @@ def smallest_within_noise(evaluation: Mapping[str, Any]) -> dict[str, Any]:
     reason = f"{named(chosen).capitalize()} {merit}."
     if whole["features"] not in (chosen["features"], best["features"]):
         reason += f" All features give {whole['roc_auc']:.4f}."
-    reason += f" That is Naive Bayes on {evaluation['test']}, with {evaluation['test_positives']:,} positives."
+    reason += f" That is Naive Bayes on {evaluation['test']}, with {plural(evaluation['test_positives'], 'positive')}."
     if evaluation["test_positives"] < FEW_POSITIVES:
         reason += " With so few the intervals are wide, and a larger set may do better on new rows."
     return {"by": chosen["criterion"], "features": chosen["features"], "reason": reason}

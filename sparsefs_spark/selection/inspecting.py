@@ -5,23 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, quoted
-from sparsefs_spark.scoring.classes import Classes
+from sparsefs_spark.scoring.classes import Classes, classes_of
 from sparsefs_spark.scoring.distributions import distributions
+from sparsefs_spark.scoring.scores import score
 from sparsefs_spark.selection.eligibility import IdSet
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.settings import CRITERIA
+from sparsefs_spark.settings import CRITERIA, Formulas
 
 MOST_FOLDERS = 100_000
+SCORE_NAMES = (*CRITERIA, "log_p")
 
 
 @dataclass(frozen=True)
 class Feature:
     """One feature. `counts[c][i]` is the weight of the rows of class c whose value is `values[i]`.
 
-    `rank` is its place in the selection, from 1, or None.
+    `rank` is its place in the selection, from 1, or None. One that is `from_counts` belongs to no selection, and was
+    scored with the default settings.
     """
 
     id: int
@@ -30,28 +34,47 @@ class Feature:
     scores: dict[str, float]
     values: list[float]
     counts: dict[str, list[float]]
+    from_counts: bool = False
 
 
 def describe(selection: Selection, feature: int | str) -> Feature:
     """Look up a feature by its id or, if it is in `selected.csv`, by its name."""
     names = {line["id"]: line["name"] for line in selection.best()}
-    found = [int(feature)] if re.fullmatch("[0-9]+", str(feature)) else [i for i in names if names[i] == feature]
+    found = [int(feature)] if _is_id(feature) else [own for own, name in names.items() if name == feature]
     if len(found) != 1:
         raise InputError(f"{quoted(str(feature))} is not an id, or the name of exactly one selected feature")
-    scores, ids = selection.score_columns, np.array([found[0] % 2**64], np.uint64)
-    place, is_seen = scores.find(ids)
-    if not is_seen[0] or found[0] >= 2**64:
-        raise InputError(f"no row has feature {found[0]}")
-    classes = selection.scored_classes
-    x, n = next(distributions(next(selection.table.read(ids)), classes)).of(0)
-    return Feature(
-        id=found[0],
-        name=names.get(found[0], ""),
-        rank=selection.features.index(found[0]) + 1 if found[0] in selection.features else None,
-        scores={name: float(scores.column(name, place)[0]) for name in (*CRITERIA, "log_p")},
-        values=x.tolist(),
-        counts=dict(zip(classes.names, (n / classes.scale).tolist(), strict=True)),
-    )
+    (own,) = found
+    piece, stored = _cells_of(selection.table, own), selection.score_columns
+    place, _ = stored.find(np.array(found, np.uint64))
+    scores = {name: float(stored.column(name, place)[0]) for name in SCORE_NAMES}
+    rank = selection.features.index(own) + 1 if own in selection.features else None
+    return Feature(own, names.get(own, ""), rank, scores, *_distribution(piece, selection.scored_classes))
+
+
+def describe_counted(table: Table, feature: int | str) -> Feature:
+    """Look up a feature of saved counts by its id, and score it."""
+    if not _is_id(feature):
+        raise InputError(f"{quoted(str(feature))} is not an id, and saved counts have no names")
+    piece, classes = _cells_of(table, int(feature)), classes_of(table.origin, None)
+    columns = score(piece, classes, Formulas())
+    scores = {name: float(columns[name][0]) for name in SCORE_NAMES}
+    return Feature(int(feature), "", None, scores, *_distribution(piece, classes), from_counts=True)
+
+
+def _is_id(feature: int | str) -> bool:
+    return bool(re.fullmatch("[0-9]{1,20}", str(feature)))
+
+
+def _cells_of(table: Table, feature: int) -> Cells:
+    if feature >= 2**64 or (piece := next(table.read(np.array([feature], np.uint64)), None)) is None:
+        raise InputError(f"no row has feature {feature}")
+    return piece
+
+
+def _distribution(piece: Cells, classes: Classes) -> tuple[list[float], dict[str, list[float]]]:
+    """The `values` and `counts` of the one feature in `piece`."""
+    x, n = next(distributions(piece, classes)).of(0)
+    return x.tolist(), dict(zip(classes.names, (n / classes.scale).tolist(), strict=True))
 
 
 def write_distributions(table: Table, classes: Classes, only: IdSet | None, folder: Location) -> int:
@@ -59,7 +82,7 @@ def write_distributions(table: Table, classes: Classes, only: IdSet | None, fold
     if classes.positive is None:
         raise InputError(f"there are {len(classes)} classes; name the one that converts with --positive")
     ids = None
-    if only is not None:
+    if only is not None and table.features:
         seen = np.unique(np.concatenate([np.unique(piece.cells["feature"]) for piece in table.read()]))
         ids = seen[only.contains(seen)]
     count = table.features if ids is None else len(ids)

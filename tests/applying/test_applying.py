@@ -157,3 +157,12 @@ def test_a_matrix_must_have_the_selections_columns(tmp_path):
         sparsefs_spark.apply(selection, x[:, :2], labels=y, out=tmp_path / "narrow")
     with pytest.raises(InputError, match="column 9, but the input has 3"):
         sparsefs_spark.select(x, labels=y, keep=9)
+
+
+@pytest.mark.parametrize("format", ["libsvm", "parquet"])
+@pytest.mark.parametrize(("rows", "is_noted"), [("1 4:1\n0 8:1\n", True), ("1 4:1\n0 7:1\n", False)])
+def test_a_note_says_if_no_selected_feature_occurs(tmp_path, result, cli, rows, is_noted, format):
+    (tmp_path / "rows").write_text(rows)
+    arguments = "--out", tmp_path / "out", "--format", format, "--split-size", 6
+    status, said, _ = cli("apply", result, tmp_path / "rows", *arguments)
+    assert (status, "No selected feature occurs" in said) == (0, is_noted)

@@ -22,6 +22,24 @@ def test_a_feature_by_id_or_name(result, cli):
     assert cli("show", result, "9")[::2] == (2, "sparsefs: error: no row has feature 9\n")
 
 
+def test_a_feature_of_saved_counts(result, tmp_path, cli):
+    sparsefs_spark.count(tmp_path / "rows", out=tmp_path / "day")
+    feature = sparsefs_spark.show(tmp_path / "day", 2)
+    assert (feature.values, feature.counts) == ([0, 1], {"0": [3, 0], "1": [0, 2]})
+    assert feature.scores == pytest.approx(sparsefs_spark.show(result, 2).scores)  # those that `select` stored
+    assert "Feature 2: scored with the default settings" in cli("show", tmp_path / "day", 2)[1]
+    for unknown, says in ((9, "no row has"), (2**64, "no row has"), ("clicked", "no names")):
+        with pytest.raises(InputError, match=says):
+            sparsefs_spark.show(tmp_path / "day", unknown)
+
+
+def test_counts_without_a_feature_have_no_distributions(tmp_path):
+    (tmp_path / "rows").write_text("0 1:0\n1 1:0\n")
+    sparsefs_spark.count(tmp_path / "rows", out=tmp_path / "day")
+    with pytest.raises(InputError, match="0 features"):
+        sparsefs_spark.distributions(tmp_path / "day", out=tmp_path / "out", only_ids=1)
+
+
 def test_the_papers_files_include_zeros(result, tmp_path):
     assert sparsefs_spark.distributions(result, out=tmp_path / "out") == 2
     files = {str(file.relative_to(tmp_path / "out")): file.read_text() for file in tmp_path.glob("out/*/*")}
