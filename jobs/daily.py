@@ -17,13 +17,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # a checkout runs 
 from sparsefs_spark import api
 from sparsefs_spark.cli import main, options, summaries
 from sparsefs_spark.cli.commands import sparsefs
-from sparsefs_spark.data.listing import MARKER, SUCCESS
+from sparsefs_spark.data.listing import SUCCESS
 from sparsefs_spark.data.publishing import open_result, publishing, recover
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.session import SUBMITTED
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import start
-from sparsefs_spark.selection.result import Selection
+from sparsefs_spark.selection.result import Selection, open_selection
 from sparsefs_spark.settings import fields_of
 
 
@@ -77,26 +77,18 @@ def publish_day(root: str, day: date, **settings: Any) -> str:
     """Copy the day's selection to `current`, unless that holds a later day's. Return the day that it then holds."""
     with start("show", (), root, settings) as job:
         source, current = job.out / f"selections/{day}", job.out / "current"
-        marker = open_result(source)
+        selection = open_selection(source)
         recover(current)
         if _is_whole(current) and (held := open_result(current).get("date", "")) > str(day):
             return held
-        with publishing(current, marker["command"], overwrite=True) as draft:
-            _copy(source, draft.folder)
+        with publishing(current, "select", overwrite=True) as draft:
+            selection.copy_to(draft.folder)
             draft.facts["date"] = str(day)
         return str(day)
 
 
 def _is_whole(folder: Location) -> bool:
     return (folder / SUCCESS).stat() is not None
-
-
-def _copy(source: Location, target: Location) -> None:
-    for entry in source.list():
-        if entry.is_folder:
-            _copy(source / entry.name, target / entry.name)
-        elif entry.name not in (MARKER, SUCCESS):
-            (target / entry.name).write((source / entry.name).read())
 
 
 def _day_option(name: str, help: str, *, required: bool) -> Any:

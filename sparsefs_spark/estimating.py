@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsefs_spark import api
 from sparsefs_spark.data.listing import COUNTS
+from sparsefs_spark.data.parquet_writer import WIDEST_VECTOR
 from sparsefs_spark.data.storage import in_memory
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Path, start
@@ -72,7 +73,7 @@ def columns_of(selection: Selection, first_id: int | None, width: int | None) ->
     if None not in (width, selection.width) and width != selection.width:
         raise InputError(f"the selection was made from {selection.width:,} columns, and this data has {width:,}")
     columns = np.sort(ids_in(selection, positional=True, first_id=first_id))
-    limit = 2**31 if width is None else width
+    limit = WIDEST_VECTOR if width is None else width
     if len(columns) and columns[-1] >= limit:
         raise InputError(f"the selection has column {columns[-1]:,}, which is past the last one, {limit - 1:,}")
     return columns.astype(np.int64)

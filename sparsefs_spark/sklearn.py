@@ -21,7 +21,7 @@ from sparsefs_spark.job import Path
 from sparsefs_spark.selection.crossing import shift_to
 from sparsefs_spark.selection.ranking import standing
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.settings import Settings
+from sparsefs_spark.settings import CRITERIA, Settings
 
 __all__ = ["SparseSelector", "anova", "bayes_error", "chi_square", "fisher", "kl_divergence", "mutual_info"]
 
@@ -169,7 +169,7 @@ class SparseSelector(SelectorMixin, BaseEstimator):
             return whole
 
         if by == "consensus":
-            self.scores_ = spread(len(scores) + 1 - standing(scores, by) / 12)
+            self.scores_ = spread(len(scores) + 1 - standing(scores, by) / (2 * len(CRITERIA)))
         else:
             self.scores_ = spread(0.5 - scores.column(by) if by == "bayes_error" else scores.column(by))
         self.pvalues_ = None if selection.table.origin.weighted else np.exp(spread(scores.column("log_p")))

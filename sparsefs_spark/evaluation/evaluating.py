@@ -34,8 +34,9 @@ TRAINING = "_training"  # the counts and scores of the training rows, which are 
 def evaluate(job: Job, folder: Location) -> Evaluation:
     data = job.data()
     saved = _saved_selection(job, data)
-    if saved and (own := job.for_task_of(saved)).settings != job.settings:
-        job, data = own, own.data()
+    if saved:
+        job = job.for_task_of(saved)
+        data = replace(data, rows=data.rows.read_by(reading=job.settings.only(Reading)))
     settings = job.settings
     rules, division = read_rules(settings, job.engine.locate, data.names), divide(data, job.test_data(), settings)
     scored = count_and_score(job.engine, division.training, folder / TRAINING, settings)

@@ -149,6 +149,12 @@ def test_a_saved_selection_is_judged_on_its_own_positive_class(tmp_path):
         assert judged.lines[-1]["roc_auc"] == pytest.approx(wanted)
 
 
+def test_multi_label_rows_are_read_as_for_the_saved_selection(tmp_path):
+    (tmp_path / "rows").write_text("1,2 3:1\n2,4 7:1\n" * 100)
+    sparsefs_spark.select(tmp_path / "rows", top=2, positive=1, out=tmp_path / "result")
+    assert sparsefs_spark.evaluate(tmp_path / "rows", selection=tmp_path / "result").lines[-1]["roc_auc"] == 1
+
+
 def test_the_advice_is_all_features_if_no_smaller_set_is_as_good(tmp_path, cli):
     """Each row has one of 100 features, which gives its class away."""
     (tmp_path / "rows").write_text("".join(f"{row % 2} {row % 100 + 1}:1\n" for row in range(3000)))
