@@ -5,14 +5,15 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
 from scipy.special import entr
 
 from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.search.by_class import column_sums
 from sparsefs_spark.search.measure import Measure
 from sparsefs_spark.search.options import Columns, SearchOptions
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.thinning import draw
+from sparsefs_spark.search.tokens import split_by_sign, with_unit_means
 
 DAMPING = 0.5
 DENSE_SHARE, DENSE_CONSTANT = 0.25, 10  # the share of non-zero cells that is dense, and the constant per candidate then
@@ -60,32 +61,22 @@ class BayesLoss(Measure):
     """
 
     def __init__(self, patterns: Patterns, options: SearchOptions) -> None:
-        tokens, self._tokens_of = _split_by_sign(patterns.matrix)
-        tokens = _with_unit_means(tokens, patterns.weights)
+        tokens, self._tokens_of = split_by_sign(patterns.matrix)
+        tokens = with_unit_means(tokens, patterns.weights)
         present = np.flatnonzero(patterns.class_rows)
         classes = np.searchsorted(present, patterns.classes).clip(max=len(present) - 1)
         density = patterns.shares(False) @ np.diff(patterns.matrix.indptr) / patterns.width
         self._constant = DENSE_CONSTANT * patterns.width if density > DENSE_SHARE else 1
         self._constant_counts = 1 + self._constant * patterns.class_rows[present]
-        self._counts = 1 + np.stack([(patterns.weights * (patterns.classes == c)) @ tokens for c in present], axis=1)
+        self._counts = 1 + column_sums(tokens, patterns.classes, patterns.weights, present)
 
+        self.sampled = len(patterns.weights) > MOST_JUDGED_PATTERNS
         random = np.random.default_rng(options.seed)
         judged, shares = draw(patterns.shares(options.balanced), MOST_JUDGED_PATTERNS, random)
-        shares, self.sampled = shares / shares.sum(), len(patterns.weights) > MOST_JUDGED_PATTERNS
-        matrix, classes = tokens[judged].tocsc(), classes[judged]
-        priors = np.bincount(classes, shares, len(present))
-        token = np.repeat(np.arange(matrix.shape[1]), np.diff(matrix.indptr))
-        own = matrix.data * np.minimum(patterns.weights[judged], 1)[matrix.indices]
-        self._evidence = Evidence(
-            starts=matrix.indptr.astype(np.int64),
-            rows=matrix.indices.astype(np.int32),
-            amounts=matrix.data * DAMPING,
-            held_out=np.log(np.maximum(self._counts[token, classes[matrix.indices]] - own, 1)),
-            log_counts=np.log(self._counts),
-            classes=classes,
-            shares=shares,
-            log_priors=np.log(np.maximum(priors, np.finfo(float).tiny)),
-        )
+        shares = shares / shares.sum()
+        priors = np.bincount(classes[judged], shares, len(present))
+        sample = Patterns(tokens[judged], classes[judged], patterns.weights[judged], len(present))
+        self._evidence = _evidence_of(sample, shares, priors, self._counts)
         self._prior_loss = entr(priors).sum()
         self._chances = np.empty((len(judged), len(present)))
         self._model = self._empty_model()
@@ -157,28 +148,21 @@ class BayesLoss(Measure):
         return changes
 
 
-def _split_by_sign(matrix: csr_array) -> tuple[csr_array, np.ndarray]:
-    """Return the tokens, and each candidate's two token numbers, of which the second is -1 if it needs only one."""
-    width = matrix.shape[1]
-    tokens_of = np.stack([np.arange(width), np.full(width, -1)], axis=1)
-    negative = np.unique(matrix.indices[matrix.data < 0])
-    if not len(negative):
-        return matrix, tokens_of
-    signed = np.intersect1d(negative, matrix.indices[matrix.data > 0])
-    tokens_of[signed, 1] = width + np.arange(len(signed))
-    second = (-matrix[:, signed]).maximum(0)
-    first = matrix.copy()
-    first.data = np.where(np.isin(matrix.indices, signed), np.maximum(matrix.data, 0), abs(matrix.data))
-    first.eliminate_zeros()
-    return csr_array(hstack([first, second], format="csr")), tokens_of
-
-
-def _with_unit_means(tokens: csr_array, weights: np.ndarray) -> csr_array:
-    if (tokens.data == 1).all():
-        return tokens
-    rows, sums = weights @ tokens.sign(), weights @ tokens
-    scales = np.divide(rows, sums, out=np.ones(len(sums)), where=sums > 0)
-    return csr_array((tokens.data * scales[tokens.indices], tokens.indices, tokens.indptr), tokens.shape)
+def _evidence_of(sample: Patterns, shares: np.ndarray, priors: np.ndarray, counts: np.ndarray) -> Evidence:
+    """The columns of `sample` are tokens, and `counts` are those of all patterns."""
+    matrix = sample.by_column
+    token = np.repeat(np.arange(sample.width), np.diff(matrix.indptr))
+    own = matrix.data * np.minimum(sample.weights, 1)[matrix.indices]
+    return Evidence(
+        starts=matrix.indptr.astype(np.int64),
+        rows=matrix.indices.astype(np.int32),
+        amounts=matrix.data * DAMPING,
+        held_out=np.log(np.maximum(counts[token, sample.classes[matrix.indices]] - own, 1)),
+        log_counts=np.log(counts),
+        classes=sample.classes,
+        shares=shares,
+        log_priors=np.log(np.maximum(priors, np.finfo(float).tiny)),
+    )
 
 
 @step

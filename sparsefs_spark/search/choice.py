@@ -23,11 +23,11 @@ def check_request(patterns: Patterns, size: int | None, keep: Sequence[int]) -> 
     width = patterns.width
     kept = list(dict.fromkeys(int(column) for column in keep))
     if outside := [column for column in kept if not 0 <= column < width]:
-        raise InputError(f"Cannot keep column {outside[0]}: there are {width} candidates, counted from 0.")
+        raise InputError(f"cannot keep column {outside[0]}: there are {width} candidates, counted from 0")
     if size is not None and size < 1:
-        raise InputError(f"The size must be at least 1, not {size}.")
+        raise InputError(f"the size must be at least 1, not {size}")
     if size is not None and size < len(kept):
-        raise InputError(f"{len(kept)} features must stay, which is more than the size of {size}.")
+        raise InputError(f"{len(kept)} features must stay, which is more than --top {size}")
     return width if size is None else min(size, width), kept
 
 

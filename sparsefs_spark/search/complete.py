@@ -9,7 +9,6 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.measure import without
 from sparsefs_spark.search.options import Columns
 from sparsefs_spark.search.run import ROUNDING, Ending, Run
-from sparsefs_spark.search.sequential import finish, greedy_order
 
 MOST_SUBSETS = 3_000_000
 DEFAULT_SLACK = 0.01
@@ -31,12 +30,12 @@ def exhaustive(run: Run) -> Ending:
     best, bound = _greedy_subset(run)
     for positions in combinations(range(len(free) - 1), wanted - 1) if wanted else ():
         if run.out_of_time():
-            return finish(run, best, "time limit", optimal=False)
+            return run.finish(best, "time limit", optimal=False)
         start, last_units = run.kept + tuple(free[p] for p in positions), run.units[max(positions, default=-1) + 1 :]
         values = run.evaluate_with(start, last_units)
         if values.max() > bound + ROUNDING:
             best, bound = start + last_units[values.argmax()], values.max()
-    return finish(run, best, "finished", optimal=True)
+    return run.finish(best, "finished", optimal=True)
 
 
 def branch_and_bound(run: Run) -> Ending:
@@ -45,7 +44,7 @@ def branch_and_bound(run: Run) -> Ending:
     Ours takes its first bound from forward search, and jumps along paths that do not branch (Yu and Yuan, 1993).
     """
     best, finished, _ = _branch(run, slack=-ROUNDING)
-    return finish(run, best, "finished" if finished else "time limit", optimal=finished)
+    return run.finish(best, "finished" if finished else "time limit", optimal=finished)
 
 
 def approximate_branch_and_bound(run: Run) -> Ending:
@@ -56,7 +55,7 @@ def approximate_branch_and_bound(run: Run) -> Ending:
     """
     best, finished, pruned = _branch(run, DEFAULT_SLACK if run.options.tolerance is None else run.options.tolerance)
     optimal = finished and (run.measure.monotone or not pruned)
-    return finish(run, best, "finished" if finished else "time limit", optimal)
+    return run.finish(best, "finished" if finished else "time limit", optimal)
 
 
 def focus(run: Run) -> Ending:
@@ -70,7 +69,7 @@ def focus(run: Run) -> Ending:
     needed = run.kept
     for unit in reversed(run.units):
         if run.out_of_time():
-            return finish(run, best, "time limit", optimal=False)
+            return run.finish(best, "time limit", optimal=False)
         if run.evaluate(without(best, unit)) >= target:
             best = without(best, unit)
         elif run.evaluate(without(run.everything, unit)) < target:
@@ -79,14 +78,14 @@ def focus(run: Run) -> Ending:
     for count in range(min(len(best), run.size + 1) - len(needed)):
         for added in combinations(free, count):
             if run.out_of_time():
-                return finish(run, best, "time limit", optimal=False)
+                return run.finish(best, "time limit", optimal=False)
             if run.evaluate(needed + added) >= target:
-                return finish(run, needed + added, "finished", optimal=True)
-    return finish(run, best, "finished", optimal=True)
+                return run.finish(needed + added, "finished", optimal=True)
+    return run.finish(best, "finished", optimal=True)
 
 
 def _greedy_subset(run: Run) -> tuple[Columns, float]:
-    columns = run.kept + tuple(column for (column,), _ in greedy_order(run, run.everything))
+    columns = run.kept + tuple(column for (column,), _ in run.greedy_order(run.everything))
     return columns, run.evaluate(columns)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from sparsefs_spark.search.by_class import column_sums
 from sparsefs_spark.search.measure import SweepingMeasure
 from sparsefs_spark.search.options import Columns, Redundancy, SearchOptions
 from sparsefs_spark.search.patterns import Patterns
@@ -26,7 +27,7 @@ class Moments:
         self._patterns, self._shares = patterns, shares
         self._matrix = matrix = _conditioned(patterns)
         class_shares = np.bincount(patterns.classes, shares, patterns.class_count)
-        sums = np.stack([(shares * (patterns.classes == c)) @ matrix for c in np.flatnonzero(class_shares)], axis=1)
+        sums = column_sums(matrix, patterns.classes, shares, np.flatnonzero(class_shares))
         class_shares = class_shares[class_shares > 0]
         self._means = sums.sum(axis=1)
         squares = shares @ csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
@@ -67,7 +68,7 @@ def _conditioned(patterns: Patterns) -> csr_array:
 
 
 class Distance(SweepingMeasure):
-    """The separation of the classes: trace(total scatter⁻¹ × between-class scatter) (Fukunaga, 1990, chapter 10).
+    """The separation of the classes: trace(total scatter⁻¹ × between-class scatter) (Fukunaga, 1990).
 
     This is the mean squared Mahalanobis distance from a class's mean to the overall mean, from 0 to the number of
     classes less 1. Units do not matter and a copy adds nothing, as they would with the Euclidean distance.

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.search.by_class import class_counts, scale_classes
 from sparsefs_spark.search.ordered import Levels, quantile_levels
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import scale_classes
 
 PRIOR = 0.5  # the rows of each class that a cell is credited with before any is seen
 LEVELS = 4
@@ -58,13 +58,6 @@ class Table:
         """The length of the classes, given the columns and each one of the candidates in turn."""
         cells = self.cells(columns)
         return _bits_with_each(self.counts(cells), cells, self.classes, self.weights, self.levels, candidates)
-
-
-def class_counts(
-    cells: np.ndarray, cell_count: int, classes: np.ndarray, class_count: int, weights: np.ndarray
-) -> np.ndarray:
-    """Sum the weights into an array of shape (cells, classes)."""
-    return np.bincount(cells * class_count + classes, weights, cell_count * class_count).reshape(-1, class_count)
 
 
 @step

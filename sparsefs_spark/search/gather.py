@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sparsefs_spark.compiled import kernel, step
-from sparsefs_spark.data.batch import GOLDEN, Batch
+from sparsefs_spark.compiled import kernel
+from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.rows import Rows, row_draws
 from sparsefs_spark.engines.base import Engine
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.scoring.classes import Classes
+from sparsefs_spark.search.by_class import scale_classes
+from sparsefs_spark.search.distinct import distinct_rows
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import scale_classes
 from sparsefs_spark.selection.selecting import Scored
 from sparsefs_spark.settings import Gathering
 
@@ -40,11 +41,12 @@ class Gathered:
 
     @property
     def notes(self) -> list[str]:
-        note = (
+        if not self.sampled:
+            return []
+        return [
             f"The rows passed the budget, so {self.taken.sum():,} of {self.rows.sum():,} were sampled, rare classes "
             "first. Raise --sample-rows and --memory to use more."
-        )
-        return [note] * self.sampled
+        ]
 
     def evidence(self, balanced: bool) -> Patterns:
         """The patterns to learn from.
@@ -76,11 +78,7 @@ def gather(
     A row's fate follows from the seed, its place and the totals, so neither the engine nor the order of tasks matters.
     """
     classes = scored.classes
-    codes = classes.codes(list(totals.rows)) + 1
-    class_rows, class_weights = (
-        np.bincount(codes, [own[label] for label in totals.rows], len(classes) + 1)[1:]
-        for own in (totals.rows, totals.weights)
-    )
+    class_rows, class_weights = _class_totals(totals, classes)
     row_bytes = ROW_BYTES + ENTRY_BYTES * _entries_a_row(scored, ids)
     rates = sampling_rates(class_rows, np.maximum(row_bytes / (budget.memory << 20), 1 / budget.sample_rows))
     # Within a class, a row's chance is in proportion to its weight.
@@ -96,11 +94,27 @@ def gather(
     pieces = [piece for _, own in by_split for piece in sorted(own, key=lambda piece: piece.first_row)]
     if not pieces:
         raise InputError("there are no rows of the classes to gather")
-    lengths, columns, values, labels, weights = map(np.concatenate, list(zip(*pieces, strict=True))[1:])
-    matrix = csr_array((values, columns, np.append(0, np.cumsum(lengths))), (len(labels), len(ids)))
-    weights = scale_classes(labels, weights, class_weights) if (rates < 1).any() else weights
-    patterns = _distinct_rows(Patterns(matrix, labels, weights * classes.scale, len(classes)))
-    return Gathered(patterns, class_rows.astype(np.int64), np.bincount(labels, minlength=len(classes)))
+    drawn = _joined(pieces, len(ids), len(classes))
+    weights = scale_classes(drawn.classes, drawn.weights, class_weights) if (rates < 1).any() else drawn.weights
+    patterns = distinct_rows(replace(drawn, weights=weights * classes.scale))
+    return Gathered(patterns, class_rows.astype(np.int64), np.bincount(drawn.classes, minlength=len(classes)))
+
+
+def _class_totals(totals: Totals, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each class and their weight, without the labels that are of no class."""
+    rows, weights = np.zeros(len(classes)), np.zeros(len(classes))
+    for label, code in zip(totals.rows, classes.codes(list(totals.rows)), strict=True):
+        if code >= 0:
+            rows[code] += totals.rows[label]
+            weights[code] += totals.weights[label]
+    return rows, weights
+
+
+def _joined(pieces: list[Piece], width: int, class_count: int) -> Patterns:
+    _, *fields = zip(*pieces, strict=True)
+    lengths, columns, values, classes, weights = map(np.concatenate, fields)
+    matrix = csr_array((values, columns, np.append(0, np.cumsum(lengths))), (len(classes), width))
+    return Patterns(matrix, classes, weights, class_count)
 
 
 def sampling_rates(rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -160,43 +174,3 @@ def _draw(
             rows[found], corrected[found] = row, weight / chance
             found += 1
     return rows[:found], corrected[:found].copy()
-
-
-def _distinct_rows(rows: Patterns) -> Patterns:
-    matrix = rows.matrix
-    matrix.eliminate_zeros()
-    matrix.sort_indices()
-    firsts = _first_equals(matrix.indptr, matrix.indices, matrix.data.view(np.uint64), rows.classes)
-    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
-    weights = np.bincount(firsts, rows.weights)[distinct]
-    return Patterns(matrix[distinct], rows.classes[distinct], weights, rows.class_count)
-
-
-@step
-def _are_equal(indptr: np.ndarray, columns: np.ndarray, bits: np.ndarray, row: int, other: int) -> bool:
-    if indptr[row + 1] - indptr[row] != indptr[other + 1] - indptr[other]:
-        return False
-    for entry in range(indptr[row], indptr[row + 1]):
-        twin = entry - indptr[row] + indptr[other]
-        if columns[entry] != columns[twin] or bits[entry] != bits[twin]:
-            return False
-    return True
-
-
-@kernel
-def _first_equals(indptr: np.ndarray, columns: np.ndarray, bits: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """For each row, the first row with the same class and entries."""
-    firsts, slots = np.arange(len(classes)), np.full(2 * len(classes) + 1, -1, np.int64)
-    for row in range(len(classes)):
-        hashed = np.uint64(classes[row])
-        for entry in range(indptr[row], indptr[row + 1]):
-            hashed = (hashed ^ (hashed >> np.uint64(32)) ^ bits[entry]) * GOLDEN + np.uint64(columns[entry])
-        slot = np.int64(hashed * GOLDEN % np.uint64(len(slots)))
-        while slots[slot] >= 0:
-            other = slots[slot]
-            if classes[other] == classes[row] and _are_equal(indptr, columns, bits, row, other):
-                firsts[row] = other
-                break
-            slot = (slot + 1) % len(slots)
-        slots[slot] = firsts[row]
-    return firsts

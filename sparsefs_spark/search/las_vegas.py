@@ -6,9 +6,8 @@ import numpy as np
 
 from sparsefs_spark.search.measure import without
 from sparsefs_spark.search.run import ROUNDING, Ending, Run
-from sparsefs_spark.search.sequential import finish
 
-TRIES_PER_CANDIDATE = 77  # Liu and Setiono's
+TRIES_PER_CANDIDATE = 77  # so many failures in a row, for each candidate, end the search
 
 
 def las_vegas(run: Run) -> Ending:
@@ -25,7 +24,7 @@ def las_vegas(run: Run) -> Ending:
     best_value, failures = min(run.evaluate(best), enough), 0
     while failures < TRIES_PER_CANDIDATE * len(free):
         if run.out_of_time():
-            return finish(run, best, "time limit", optimal=False)
+            return run.finish(best, "time limit", optimal=False)
         most = len(best) - 1 if best_value >= enough - ROUNDING else min(run.size, len(run.everything))
         if most <= len(run.kept):
             break
@@ -35,4 +34,4 @@ def las_vegas(run: Run) -> Ending:
         failures += 1
         if value > best_value + ROUNDING or (value >= best_value - ROUNDING and len(columns) < len(best)):
             best, best_value, failures = columns, value, 0
-    return finish(run, best, "finished", optimal=False)
+    return run.finish(best, "finished", optimal=False)

@@ -24,7 +24,7 @@ def mdl(
 ) -> Choice:
     """The subset, of at most `size` columns, that describes the data and its model in the fewest bits.
 
-    After Sheinvald, Dom and Niblack (1990): the chosen columns are modelled in each class, and the rest given the
+    After Sheinvald, Dom and Niblack: the chosen columns are modelled in each class, and the rest given the
     chosen ones but without the class. Their model is Gaussian, which is singular on sparse data, so ours is a table
     of joint levels. The part that depends on the subset is then the length of the classes given the chosen columns,
     plus that of naming the columns. The table grows fast with each column, so the subset is small.

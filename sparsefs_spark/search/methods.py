@@ -1,30 +1,24 @@
-"""The way in to subset search, and the registries of its methods and measures."""
+"""The methods and measures of subset search, and the options that each can honour."""
 
-import math
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.search import mdl, neighbours, poe_acc, tree
 from sparsefs_spark.search.bayes_loss import BayesLoss
-from sparsefs_spark.search.choice import Choice, check_request
+from sparsefs_spark.search.choice import Choice
 from sparsefs_spark.search.complete import approximate_branch_and_bound, branch_and_bound, exhaustive, focus
-from sparsefs_spark.search.correlation import Dependency, Distance, redundancies
+from sparsefs_spark.search.correlation import Dependency, Distance
 from sparsefs_spark.search.estimator_accuracy import EstimatorAccuracy, require_classifier
 from sparsefs_spark.search.las_vegas import las_vegas
 from sparsefs_spark.search.measure import Measure
-from sparsefs_spark.search.options import Outcome, SearchOptions, Step
+from sparsefs_spark.search.options import SearchOptions
 from sparsefs_spark.search.pairwise import Cmim, Jmi, Mrmr
 from sparsefs_spark.search.partition import Consistency, Information
-from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.relief import relief
-from sparsefs_spark.search.run import Ending, Run, distinct_columns
+from sparsefs_spark.search.run import Ending, Run
 from sparsefs_spark.search.sequential import backward, forward
-
-SELF_LIMIT = 40.0  # seconds, for a method that could otherwise run for years
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ class Strategy:
     measure : str or class
         The name of its default measure, or the only measure that it works with.
     stepwise : bool
-        Whether it moves a step at a time. If so it can resume and take groups; if not it ends by `SELF_LIMIT`.
+        Whether it moves a step at a time. If so it can resume and take groups; if not it has a time limit.
     """
 
     search: Callable[[Run], Ending]
@@ -105,85 +99,24 @@ def shortlist_size(options: SearchOptions, requested: int | None = None) -> int:
 
     Bad options are refused here too, so that a caller learns of them before reading any rows.
     """
-    shortlist = _method(options).shortlist
+    shortlist = method_of(options).shortlist
     if requested is None:
-        default = max(shortlist.least, shortlist.per_feature * (options.size or 0))
-        requested = max(min(default, shortlist.most), options.size or 0)
+        size = options.size or 0
+        if size > shortlist.most:
+            raise InputError(f"{options.method} takes at most {shortlist.most:,} candidates, too few for --top {size}")
+        return min(max(shortlist.least, shortlist.per_feature * size), shortlist.most)
     if requested > shortlist.most:
         raise InputError(f"{options.method} takes at most {shortlist.most:,} candidates, not {requested:,}")
     return requested
 
 
 def can_resume(options: SearchOptions) -> bool:
-    method = _method(options)
+    method = method_of(options)
     return isinstance(method, Strategy) and method.stepwise
 
 
-def search(
-    patterns: Patterns,
-    options: SearchOptions,
-    *,
-    on_step: Callable[[Step], None] | None = None,
-    resume: Sequence[Step] = (),
-) -> Outcome:
-    """Choose a subset of the candidates.
-
-    Parameters
-    ----------
-    on_step : callable, optional
-        Called with each new step. A method that is not stepwise tells its steps when it ends.
-    resume : sequence of Step
-        The steps of an interrupted search with the same patterns and options. The answer is that of an uninterrupted
-        one. A method that is not stepwise starts again.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from scipy.sparse import csr_array
-    >>> matrix = csr_array([[1.0, 1, 0], [1, 1, 1], [0, 0, 1], [0, 0, 0]])
-    >>> patterns = Patterns(matrix, np.array([1, 1, 1, 0], np.int32), np.full(4, 10.0), 2)
-    >>> search(patterns, SearchOptions(size=2, measure="information")).columns
-    (0, 2)
-    """
-    method = _method(options)
-    shortlist_size(options, patterns.width)
-    if not patterns.width or (patterns.class_rows > 0).sum() < 2:
-        raise InputError("a search needs at least one candidate, and rows of at least two classes")
-    if isinstance(method, Selector):
-        name, evaluated = options.method, 0
-        ending, steps = _select(method, patterns, options)
-        sampled = len(patterns.weights) > method.most_patterns or patterns.matrix.nnz > method.most_non_zeros
-        if on_step:
-            for step in steps:
-                on_step(step)
-    else:
-        unlimited = math.inf if method.stepwise else SELF_LIMIT
-        deadline = time.monotonic() + (unlimited if options.time_limit is None else options.time_limit)
-        name, measure = _measure(method, options)
-        run = Run(patterns, options, measure(patterns, options), deadline, on_step, resume)
-        ending = method.search(run)
-        steps, evaluated, sampled = run.steps, run.evaluated, run.measure.sampled
-    redundant = redundancies(patterns, ending.columns, options.balanced)
-    optimal = ending.optimal and not sampled
-    return Outcome(ending.columns, name, tuple(steps), ending.stopped, optimal, evaluated, redundant, sampled)
-
-
-def _select(method: Selector, patterns: Patterns, options: SearchOptions) -> tuple[Ending, list[Step]]:
-    """Run the method on the kept columns and those that are no exact copy of another."""
-    _, kept = check_request(patterns, options.size, options.keep)
-    offered = sorted(kept + distinct_columns(patterns, tuple(kept), sorted(set(range(patterns.width)) - set(kept))))
-    distinct = patterns if len(offered) == patterns.width else replace(patterns, matrix=patterns.matrix[:, offered])
-    keep = [offered.index(column) for column in kept]
-    choice = method.choose(distinct, size=options.size, keep=keep, seed=options.seed, balanced=options.balanced)
-    choice = replace(choice, columns=tuple(offered[column] for column in choice.columns))
-    steps = [
-        Step("keep" if column in options.keep else "add", (column,), gain, value)
-        for column, gain, value in zip(choice.columns, choice.gains, accumulate(choice.gains), strict=True)
-    ]
-    return Ending(choice.columns, "size" if len(steps) == options.size else "finished", choice.optimal), steps
-
-
-def _measure(method: Strategy, options: SearchOptions) -> tuple[str, type[Measure]]:
+def measure_of(method: Strategy, options: SearchOptions) -> tuple[str, type[Measure]]:
+    """The name and the class of the measure that the method is to search by."""
     if not isinstance(method.measure, str):
         return options.method, method.measure
     name = options.measure or (method.measure if options.estimator is None else "error")
@@ -194,25 +127,32 @@ def _measure(method: Strategy, options: SearchOptions) -> tuple[str, type[Measur
     return name, MEASURES[name] if options.estimator is None else EstimatorAccuracy
 
 
-def _method(options: SearchOptions) -> Strategy | Selector:
+def method_of(options: SearchOptions) -> Strategy | Selector:
     """Look the method up, and refuse the options that it cannot honour."""
     if options.method not in METHODS:
         raise InputError(f"unknown method {options.method!r}: choose from {', '.join(METHODS)}")
     method = METHODS[options.method]
     if isinstance(method, Selector):
-        refused = ["measure", "estimator", "groups", "tolerance", "time_limit"]
+        refused = ["measure", "estimator", "groups", "tolerance", "time limit"]
     else:
         refused = [] if isinstance(method.measure, str) else ["measure", "estimator"]
         refused += [] if method.stepwise else ["groups"]
-        name, measure = _measure(method, options)
+        name, measure = measure_of(method, options)
         if method.needs_size and options.size is None:
-            raise InputError(f"{options.method} needs a size")
+            raise InputError(f"{options.method} needs --top")
         if method.needs_monotone and not measure.monotone:
             monotone = ", ".join(other for other in MEASURES if MEASURES[other].monotone)
             raise InputError(f"{options.method} needs a monotone measure ({monotone}), and {name} is not one")
+    is_given = {
+        "measure": options.measure is not None,
+        "estimator": options.estimator is not None,
+        "groups": bool(options.groups),
+        "tolerance": options.tolerance is not None,
+        "time limit": options.time_limit is not None,
+    }
     for setting in refused:
-        if (value := getattr(options, setting)) is not None and (setting != "groups" or len(value)):
-            raise InputError(f"{options.method} takes no {setting.replace('_', ' ')}")
+        if is_given[setting]:
+            raise InputError(f"{options.method} takes no {setting}")
     if options.estimator is not None:
         require_classifier(options.estimator)
     return method

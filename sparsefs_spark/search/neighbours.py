@@ -1,12 +1,14 @@
 """Nearest neighbours among sparse, weighted patterns, by Manhattan distance."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from sparsefs_spark.compiled import kernel, step
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.by_class import scale_classes
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import draw_by_class, scale_classes, thin
+from sparsefs_spark.search.thinning import draw_by_class, thin
 
 POOL_LIMIT = 20_000  # patterns among which neighbours are sought
 POOL_NON_ZEROS = 1_000_000
@@ -31,7 +33,7 @@ def unit_range(matrix: csr_array) -> csr_array:
 def neighbour_pool(patterns: Patterns, random: np.random.Generator) -> Patterns:
     """A bounded sample, with each class in one run and each column divided by its range."""
     pool = thin(patterns, POOL_LIMIT, POOL_NON_ZEROS, random)
-    return Patterns(unit_range(pool.matrix), pool.classes, pool.weights, pool.class_count)
+    return replace(pool, matrix=unit_range(pool.matrix))
 
 
 def draw_queries(
@@ -51,8 +53,6 @@ class Neighbours:
     """
 
     def __init__(self, pool: Patterns, count: int, importance: np.ndarray | None = None) -> None:
-        if count < 1:
-            raise InputError(f"The number of neighbours must be at least 1, not {count}.")
         measured = pool.matrix if importance is None else csr_array(pool.matrix.multiply(importance))
         self._count = float(count)
         self._weights = pool.weights

@@ -13,12 +13,17 @@ class Levels(NamedTuple):
     rows: np.ndarray
     codes: np.ndarray
 
+    def non_zeros(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in which the column is not zero, and their levels."""
+        span = slice(self.starts[column], self.starts[column + 1])
+        return self.rows[span], self.codes[span]
+
     def column(self, column: int, row_count: int) -> np.ndarray:
         """The level of every row."""
-        span = slice(self.starts[column], self.starts[column + 1])
-        codes = np.zeros(row_count, np.int64)
-        codes[self.rows[span]] = self.codes[span]
-        return codes
+        rows, codes = self.non_zeros(column)
+        levels = np.zeros(row_count, np.int64)
+        levels[rows] = codes
+        return levels
 
 
 class _Ordered:

@@ -69,17 +69,13 @@ class _Pairwise(SweepingMeasure):
         block, classes, shares = self._codes[rows], self._classes[rows], self._shares[rows]
         lengths, (width, depth, class_count) = np.diff(block.indptr), self._shape
         cells = (block.indices.astype(np.int64) * depth + block.data) * class_count + np.repeat(classes, lengths)
-        table = (
-            np.bincount(cells, np.repeat(shares, lengths), width * depth * class_count)
-            .astype(float)
-            .reshape(self._shape)
-        )
+        table = np.bincount(cells, np.repeat(shares, lengths), width * depth * class_count)
+        table = table.astype(float).reshape(self._shape)  # with no entries, bincount gives integers
         table[:, 0] = np.maximum(np.bincount(classes, shares, class_count) - table.sum(axis=1), 0)
         return table
 
     def _pairs(self, column: int) -> np.ndarray:
-        span = slice(*self._levels.starts[column : column + 2])
-        rows, codes = self._levels.rows[span], self._levels.codes[span]
+        rows, codes = self._levels.non_zeros(column)
         tables = [self._tabulate(rows[codes == code]) for code in np.unique(codes)]
         return np.stack([np.maximum(self._table - sum(tables), 0), *tables], axis=2)
 

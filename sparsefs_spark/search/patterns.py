@@ -1,6 +1,6 @@
 """The rows that a search works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,14 @@ class Patterns:
         span = slice(*self.by_column.indptr[column : column + 2])
         return self.by_column.indices[span], self.by_column.data[span]
 
+    def take(self, rows: np.ndarray, weights: np.ndarray) -> "Patterns":
+        """These patterns, with new weights."""
+        return Patterns(self.matrix[rows], self.classes[rows], weights, self.class_count)
+
+    def with_columns(self, columns: list[int]) -> "Patterns":
+        """Only these candidates, which must ascend. Patterns that become equal are not merged."""
+        return self if len(columns) == self.width else replace(self, matrix=self.matrix[:, columns])
+
     @cached_property
     def class_rows(self) -> np.ndarray:
         """The rows that each class stands for."""
@@ -49,7 +57,7 @@ class Patterns:
 
     def shares(self, balanced: bool) -> np.ndarray:
         """The weights scaled to sum to 1, with an equal part for each class if `balanced`."""
-        shares = (
-            self.weights / np.where(self.class_rows > 0, self.class_rows, 1)[self.classes] if balanced else self.weights
-        )
+        shares = self.weights
+        if balanced:
+            shares = shares / np.where(self.class_rows > 0, self.class_rows, 1)[self.classes]
         return shares / shares.sum()

@@ -4,39 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.by_class import class_counts, class_shares, scale_classes
 from sparsefs_spark.search.choice import Choice, check_request
 from sparsefs_spark.search.correlation import Moments
-from sparsefs_spark.search.description import class_counts
 from sparsefs_spark.search.ordered import quantile_levels
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import class_shares, scale_classes, thin
+from sparsefs_spark.search.thinning import thin
 
 PATTERN_LIMIT = 1_000_000
 NON_ZERO_LIMIT = 5_000_000
 LEVELS = 8
+ERROR_WEIGHT = 0.5
 
 
 def poe_acc(
-    patterns: Patterns,
-    *,
-    size: int | None = None,
-    keep: Sequence[int] = (),
-    seed: int = 0,
-    balanced: bool = True,
-    error_weight: float = 0.5,
+    patterns: Patterns, *, size: int | None = None, keep: Sequence[int] = (), seed: int = 0, balanced: bool = True
 ) -> Choice:
-    """Order `size` columns, or all, by POE+ACC (Mucciardi and Gose, 1971).
+    """Order `size` columns, or all, by POE+ACC (Mucciardi and Gose).
 
-    Start from the column with the least error. Then add the one with the least sum of `error_weight` times its error
-    and 1 - `error_weight` times its mean absolute correlation with those chosen. A gain is 1 less that sum.
+    Start from the column with the least error. Then add the one with the least sum of `ERROR_WEIGHT` times its error
+    and 1 - `ERROR_WEIGHT` times its mean absolute correlation with those chosen. A gain is 1 less that sum.
 
     Ours takes the error from the Bayes rule on the column's quantile levels, rescaled so that the best column has 0 and
     guessing has 1, and leaves constant columns, which correlate with nothing, to the last. It sees no interaction.
     """
     limit, kept = check_request(patterns, size, keep)
-    if not 0 < error_weight <= 1:
-        raise InputError(f"The weight of the error must be above 0 and at most 1, not {error_weight}.")
     shares = class_shares(patterns.class_rows, balanced)
     sample = thin(patterns, PATTERN_LIMIT, NON_ZERO_LIMIT, np.random.default_rng(seed))
     weights = scale_classes(sample.classes, sample.weights, shares)
@@ -47,7 +39,7 @@ def poe_acc(
     correlation_sums = np.zeros(len(errors))
     columns, gains = [], []
     for turn in range(limit):
-        costs = error_weight * errors + (1 - error_weight) * correlation_sums / max(turn, 1)
+        costs = ERROR_WEIGHT * errors + (1 - ERROR_WEIGHT) * correlation_sums / max(turn, 1)
         column = kept[turn] if turn < len(kept) else int(np.argmin((costs + barred).round(12)))
         columns.append(column)
         gains.append(float(1 - costs[column]) if varies[column] else 0.0)

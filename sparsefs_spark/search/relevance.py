@@ -8,16 +8,16 @@ import numpy as np
 from scipy.sparse import vstack
 from scipy.special import ndtri
 
-from sparsefs_spark.errors import InputError
-from sparsefs_spark.search.description import PRIOR, Table, class_counts, evidence
+from sparsefs_spark.search.by_class import class_counts
+from sparsefs_spark.search.description import PRIOR, Table, evidence
 from sparsefs_spark.search.mdl import EFFORT, ShortestDescription
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.thinning import thin
 
-CANDIDATE_LIMIT = 2_000
 PATTERN_LIMIT = 20_000  # of the training rows, and of the held-out rows
 NON_ZERO_LIMIT = 1_000_000
 CONTEXT_LIMIT = 32
+SIGNIFICANCE = 0.05
 
 
 class Relevance(StrEnum):
@@ -26,10 +26,8 @@ class Relevance(StrEnum):
     NONE = "irrelevant"
 
 
-def relevance(
-    training: Patterns, held_out: Patterns, *, seed: int = 0, balanced: bool = True, significance: float = 0.05
-) -> list[Relevance]:
-    """Label each of at most `CANDIDATE_LIMIT` columns.
+def relevance(training: Patterns, held_out: Patterns, *, seed: int = 0, balanced: bool = True) -> list[Relevance]:
+    """Label each column.
 
     A column is strongly relevant if the Bayes rule is worse without it, weakly relevant if it is not that but improves
     the rule beside some subset of the others, and otherwise irrelevant.
@@ -38,25 +36,18 @@ def relevance(
     the subset with the shortest description. It sees any interaction among the columns that it finds, but holds few of
     them, so where many features each add a little, most are labelled weakly relevant. The subsets tried for weak
     relevance are `CONTEXT_LIMIT` parts of the best table and of those that replace it. "Worse" is a higher held-out log
-    loss by a paired test, and a column's tests share the level `significance`. "Irrelevant" means that no use was
+    loss by a paired test, and a column's tests share the level `SIGNIFICANCE`. "Irrelevant" means that no use was
     shown, which is also the fate of a column too rare for the held-out rows to judge.
     """
-    width = training.width
-    if width > CANDIDATE_LIMIT:
-        raise InputError(f"Relevance can be labelled for at most {CANDIDATE_LIMIT} candidates, not {width}.")
-    if held_out.width != width:
-        raise InputError(f"The training rows have {width} candidates, and the held-out rows {held_out.width}.")
-    if not 0 < significance < 0.5:
-        raise InputError(f"The significance must be between 0 and 0.5, not {significance}.")
     random = np.random.default_rng(seed)
     training, held_out = (
         thin(part, PATTERN_LIMIT, NON_ZERO_LIMIT, random, by_class=balanced) for part in (training, held_out)
     )
-    judge = _Judge(training, held_out, balanced, significance / CONTEXT_LIMIT)
+    judge = _Judge(training, held_out, balanced)
     table = Table(training, balanced)
     best, replacements = _best_subsets(table)
 
-    labels = [Relevance.NONE] * width
+    labels = [Relevance.NONE] * training.width
     best_losses = judge.losses(judge.table.cells(best))
     for column, replacement in zip(best, replacements, strict=True):
         if judge.is_better(best_losses, judge.losses(judge.table.cells(replacement))):
@@ -97,11 +88,11 @@ def _contexts(best: list[int], replacements: list[list[int]]) -> Iterator[frozen
 class _Judge:
     """Fits decision tables to the training rows, and compares them on the held-out rows."""
 
-    def __init__(self, training: Patterns, held_out: Patterns, balanced: bool, significance: float) -> None:
+    def __init__(self, training: Patterns, held_out: Patterns, balanced: bool) -> None:
         self._training_weights = evidence(training, balanced)
         self._held_out_rows = held_out.weights
         self._held_out_weights = evidence(held_out, balanced)
-        self._threshold = -ndtri(significance)
+        self._threshold = -ndtri(SIGNIFICANCE / CONTEXT_LIMIT)
         both = Patterns(
             vstack([training.matrix, held_out.matrix], format="csr"),
             np.concatenate([training.classes, held_out.classes]),

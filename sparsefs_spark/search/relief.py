@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparsefs_spark.search.by_class import class_shares
 from sparsefs_spark.search.choice import Choice, best_by_gain, check_request
 from sparsefs_spark.search.neighbours import QUERY_LIMIT, Neighbours, draw_queries, neighbour_pool
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import class_shares
 
 NEIGHBOURS = 10
 
@@ -46,18 +46,12 @@ def relief_weights(
 
 
 def relief(
-    patterns: Patterns,
-    *,
-    size: int | None = None,
-    keep: Sequence[int] = (),
-    seed: int = 0,
-    balanced: bool = True,
-    neighbours: int = NEIGHBOURS,
+    patterns: Patterns, *, size: int | None = None, keep: Sequence[int] = (), seed: int = 0, balanced: bool = True
 ) -> Choice:
     """The `size` columns with the largest `relief_weights`, which are their gains. With no size, the positive ones.
 
     Relief sees interactions but not redundancy: a copy has the weight of its original.
     """
     limit, kept = check_request(patterns, size, keep)
-    weights = relief_weights(patterns, seed=seed, balanced=balanced, neighbours=neighbours)
+    weights = relief_weights(patterns, seed=seed, balanced=balanced)
     return best_by_gain(weights, limit, kept, eligible=(weights > 0) | (size is not None))

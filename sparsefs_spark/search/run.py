@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.choice import check_request
+from sparsefs_spark.search.distinct import distinct_columns
 from sparsefs_spark.search.measure import Measure, without
 from sparsefs_spark.search.options import Columns, SearchOptions, Step, Stop
 from sparsefs_spark.search.patterns import Patterns
@@ -121,6 +122,25 @@ class Run:
             value = self.evaluate(self.kept)
             self._take(Step("keep", self.kept, value - self.value, value))
 
+    def greedy_order(self, columns: Columns) -> list[tuple[Columns, float]]:
+        """The additions by which forward search, held to these lone columns, would fill the size."""
+        chosen, units, moves = self.kept, [unit for unit in self.units if unit[0] in columns], []
+        while units and len(chosen) < self.size:
+            unit, value = self.best_addition(chosen, units[:1] if self.out_of_time() else units)
+            chosen += unit
+            units.remove(unit)
+            moves.append((unit, value))
+        return moves
+
+    def finish(self, columns: Columns, stopped: Stop, optimal: bool) -> Ending:
+        """Tell a subset that was found whole as steps, its most useful feature first, and cut it to the size."""
+        self.add_kept()
+        for move in self.greedy_order(columns):
+            self.add(*move)
+        if len(columns) > self.size and stopped == "finished":
+            return Ending(self.columns, "size")
+        return Ending(self.columns, stopped, optimal)
+
     def replay(self, step: Step, most: int) -> None:
         """Take a saved step again, without measuring it or telling the caller. It may leave `most` columns."""
         unit = tuple(step.columns)
@@ -159,16 +179,3 @@ def _units(patterns: Patterns, options: SearchOptions) -> tuple[Columns, list[Co
     kept = tuple(dict.fromkeys(member for column in wanted for member in group_of.get(column, (column,))))
     lone = distinct_columns(patterns, kept, sorted(set(range(patterns.width)) - set(grouped) - set(kept)))
     return kept, sorted([(column,) for column in lone] + [group for group in groups if group[0] not in kept])
-
-
-def distinct_columns(patterns: Patterns, kept: Columns, columns: list[int]) -> list[int]:
-    """The columns that equal neither a kept column nor an earlier one."""
-    fingerprints = np.random.default_rng(0).random(patterns.matrix.shape[0]) @ patterns.by_column
-    seen: dict[float, list[int]] = {}
-    distinct = set()
-    for column in (*kept, *columns):
-        alike = seen.setdefault(fingerprints[column], [])
-        if not any(all(map(np.array_equal, patterns.column(column), patterns.column(other))) for other in alike):
-            alike.append(column)
-            distinct.add(column)
-    return [column for column in columns if column in distinct]

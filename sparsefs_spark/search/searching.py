@@ -12,10 +12,11 @@ from sparsefs_spark.search.checkpoint import Checkpoint
 from sparsefs_spark.search.complete import require_within_reach
 from sparsefs_spark.search.findings import Findings
 from sparsefs_spark.search.gather import gather
-from sparsefs_spark.search.methods import can_resume, search, shortlist_size
+from sparsefs_spark.search.methods import can_resume, shortlist_size
 from sparsefs_spark.search.options import Outcome, SearchOptions, Step
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.shortlist import read_groups, shortlist
+from sparsefs_spark.search.subset import search
 from sparsefs_spark.search.validation import label_relevance, set_aside, validate
 from sparsefs_spark.selection.cuts import DEFAULT_BY, Choice
 from sparsefs_spark.selection.eligibility import read_rules
@@ -48,10 +49,10 @@ def search_into(
     outcome, notes = _run(patterns, options, checkpoint, quiet=settings.quiet)
 
     chosen = ids[list(outcome.columns)]
+    validation, caveats = validate(job, training, rules, {"search": chosen, by: ids[: len(chosen)]})
     labels = label_relevance(job, training, patterns, ids, outcome.columns) if settings.relevance else {}
     findings = Findings(outcome, ids, rules.names, labels)
     findings.write_tables(folder)
-    validation, caveats = validate(job, training, rules, {"search": chosen, by: ids[: len(chosen)]})
     details = {
         "method": options.method,
         "optimal": bool(outcome.optimal) and not gathered.sampled,
@@ -91,7 +92,9 @@ def _options(settings: Settings, estimator: Any, features: int) -> SearchOptions
 
 def _require_consistent(settings: Settings, estimator: Any) -> None:
     """Refuse what can be refused before a row is read."""
-    options = replace(_options(settings, estimator, 1), groups=((),) * bool(settings.group or settings.groups))
+    options = _options(settings, estimator, features=1)
+    if settings.group or settings.groups:  # their columns are not known yet, so an empty group stands for them
+        options = replace(options, groups=((),))
     shortlist_size(options, settings.candidates)
     if settings.all_rows and settings.test:
         raise InputError("--all-rows skips validation, and with --test the search sees all rows anyway; give one")
@@ -105,7 +108,9 @@ def _run(
     resumes = can_resume(options)
     saved, notes = checkpoint.resume(patterns, options) if resumes else ([], [])
     advance = "remove" if options.method.endswith("backward") else "add"
-    total = options.size and (max(0, patterns.width - options.size) if advance == "remove" else options.size)
+    total = options.size
+    if options.size and advance == "remove":
+        total = max(0, patterns.width - options.size)
 
     def distance(step: Step) -> int:
         return len(step.columns) * (1 if step.action in (advance, "keep") else -1)
@@ -131,7 +136,8 @@ def _outcome_notes(outcome: Outcome, options: SearchOptions, candidates: int) ->
     if not chosen:
         notes.append(f"{options.method} selected none of the {candidates:,} candidates. {_remedy(outcome, options)}")
     elif options.size and chosen < options.size:
-        notes.append(f"The search ended with {chosen:,} of the {options.size:,} features asked for.")
+        cause = f" It had only {candidates:,} candidates." if candidates < options.size else ""
+        notes.append(f"The search ended with {chosen:,} of the {options.size:,} features asked for.{cause}")
     return notes
 
 

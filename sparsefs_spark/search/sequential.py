@@ -1,7 +1,7 @@
 """Forward, backward and floating search. Each move follows from the steps before it, so all four can resume."""
 
 from sparsefs_spark.search.measure import without
-from sparsefs_spark.search.options import Columns, Stop
+from sparsefs_spark.search.options import Columns
 from sparsefs_spark.search.run import ROUNDING, Ending, Run
 
 
@@ -72,27 +72,6 @@ def backward(run: Run, floating: bool = False) -> Ending:
     while len(columns) > run.size:
         columns = without(columns, units.pop())
     return Ending(columns, "time limit")
-
-
-def greedy_order(run: Run, columns: Columns) -> list[tuple[Columns, float]]:
-    """The additions by which forward search, held to these lone columns, would fill the size."""
-    chosen, units, moves = run.kept, [unit for unit in run.units if unit[0] in columns], []
-    while units and len(chosen) < run.size:
-        unit, value = run.best_addition(chosen, units[:1] if run.out_of_time() else units)
-        chosen += unit
-        units.remove(unit)
-        moves.append((unit, value))
-    return moves
-
-
-def finish(run: Run, columns: Columns, stopped: Stop, optimal: bool) -> Ending:
-    """Tell a subset that was found whole as steps, its most useful feature first, and cut it to the size."""
-    run.add_kept()
-    for move in greedy_order(run, columns):
-        run.add(*move)
-    if len(columns) > run.size and stopped == "finished":
-        return Ending(run.columns, "size")
-    return Ending(run.columns, stopped, optimal)
 
 
 def _replay(run: Run, most: int) -> Records:

@@ -1,26 +1,12 @@
 """Bounded, seeded samples of weighted patterns, for the methods whose cost grows quickly with the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.by_class import require_two_classes
 from sparsefs_spark.search.patterns import Patterns
-
-
-def class_shares(totals: np.ndarray, balanced: bool) -> np.ndarray:
-    """How much each class counts, summing to 1: equally, or by its rows. A class without rows counts for nothing."""
-    _require_two_classes(totals)
-    shares = (totals > 0).astype(np.float64) if balanced else totals
-    return shares / shares.sum()
-
-
-def _require_two_classes(totals: np.ndarray) -> None:
-    if np.count_nonzero(totals) < 2:
-        raise InputError(f"This method needs rows of at least two classes, and found {np.count_nonzero(totals)}.")
-
-
-def scale_classes(classes: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Positive `weights`, scaled so that those of each class add up to its entry in `totals`."""
-    return weights * totals[classes] / np.bincount(classes, weights)[classes]
 
 
 def draw(weights: np.ndarray, limit: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -60,11 +46,11 @@ def thin(
     `by_class` spares the rare classes, and so changes the classes' proportions. It also puts each class in one run.
     Weights with a mean below 1 cannot be counts of rows, and are first scaled to a mean of 1.
     """
-    _require_two_classes(patterns.class_rows)
+    require_two_classes(patterns.class_rows)
     if patterns.width == 0:
-        raise InputError("There are no candidate features.")
+        raise InputError("there are no candidate features")
     matrix, weights = patterns.matrix, patterns.weights
     limit = max(min(limit, non_zeros * len(weights) // max(matrix.nnz, 1)), 1)
-    counted = Patterns(matrix, patterns.classes, weights / min(weights[weights > 0].mean(), 1), patterns.class_count)
+    counted = replace(patterns, weights=weights / min(weights[weights > 0].mean(), 1))
     rows, weights = draw_by_class(counted, limit, random) if by_class else draw(counted.weights, limit, random)
-    return Patterns(matrix[rows], patterns.classes[rows], weights, patterns.class_count)
+    return patterns.take(rows, weights)

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.by_class import class_counts, class_shares, scale_classes
 from sparsefs_spark.search.choice import Choice, best_by_gain, check_request
-from sparsefs_spark.search.description import cell_bits, class_counts
+from sparsefs_spark.search.description import cell_bits
 from sparsefs_spark.search.ordered import signed_ranks
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.thinning import class_shares, scale_classes, thin
+from sparsefs_spark.search.thinning import thin
 
 PATTERN_LIMIT = 100_000
 NON_ZERO_LIMIT = 2_000_000
@@ -23,7 +24,7 @@ def decision_tree(
 ) -> Choice:
     """The columns that a pruned information-gain tree tests, best first and at most `size` of them.
 
-    After Cardie (1993), who used C4.5. Ours is scikit-learn's binary tree, pruned by description length (Quinlan and
+    After Cardie, who used C4.5. Ours is scikit-learn's binary tree, pruned by description length (Quinlan and
     Rivest, 1989) on the true row counts, since C4.5's error estimate means nothing once classes are reweighted.
     A gain is the information, in bits a row, of all the splits on the column. The tree is greedy, so it misses features
     that matter only together, such as those of a parity among much noise.
@@ -31,9 +32,7 @@ def decision_tree(
     try:
         from sklearn.tree import DecisionTreeClassifier
     except ImportError as error:
-        raise InputError(
-            "The decision-tree method needs scikit-learn: install the extra sparsefs-spark[sklearn]."
-        ) from error
+        raise InputError("decision-tree needs scikit-learn: install the extra sparsefs-spark[sklearn]") from error
 
     limit, kept = check_request(patterns, size, keep)
     shares = class_shares(patterns.class_rows, balanced)

@@ -3,7 +3,7 @@
 import contextlib
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ from sparsefs_spark.job import Job
 from sparsefs_spark.search.gather import gather
 from sparsefs_spark.search.options import Columns
 from sparsefs_spark.search.patterns import Patterns
-from sparsefs_spark.search.relevance import CANDIDATE_LIMIT, Relevance, relevance
+from sparsefs_spark.search.relevance import Relevance, relevance
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.selecting import Scored, count_and_score, score_counted
 
+MOST_LABELLED = 2_000
+FEWEST_TESTED = 10  # rows of a class; the intervals are estimated from their spread, and one row has none
 ONE_SIDED = (
     "All selected features point to one class. Multinomial Naive Bayes compares only their proportions, so the "
     "validation may understate them. Check with --model bernoulli."
@@ -74,7 +76,13 @@ def validate(
     ours, *others = (line["roc_auc"] for line in figures["lines"])
     is_blind = figures["model"] == "multinomial" and ours < max(others) and _one_sided(scored, nests["search"].places)
     validation = {"rows": figures["test_rows"], "positives": figures["test_positives"], "lines": figures["lines"]}
-    return validation, [ONE_SIDED] * is_blind
+    caveats = [ONE_SIDED] if is_blind else []
+    if (positives := figures["test_positives"]) < FEWEST_TESTED:
+        caveats.append(
+            f"A class has only {positives} of the validation's rows, too few to trust its figures or their intervals. "
+            "See --hold-out and --test."
+        )
+    return validation, caveats
 
 
 def _one_sided(scored: Scored, places: np.ndarray) -> bool:
@@ -89,14 +97,14 @@ def _one_sided(scored: Scored, places: np.ndarray) -> bool:
 def label_relevance(
     job: Job, training: Training, patterns: Patterns, ids: np.ndarray, chosen: Columns
 ) -> dict[int, Relevance]:
-    """Label the chosen columns and the best of the others, as many as `relevance` takes."""
+    """Label the chosen columns and the best of the others, `MOST_LABELLED` in all."""
     if training.division is None:
         return {}
     settings, rows, balanced = job.settings, training.division.test, not job.settings.unbalanced
-    columns = sorted(list(dict.fromkeys([*chosen, *range(len(ids))]))[:CANDIDATE_LIMIT])
+    columns = sorted(list(dict.fromkeys([*chosen, *range(len(ids))]))[:MOST_LABELLED])
     _, totals = job.engine.scan(rows, _read_through, operator.add, title="counting")
     held_out = gather(job.engine, rows, totals, training.scored, ids[columns], settings, settings.seed)
-    seen = replace(patterns, matrix=patterns.matrix[:, columns])
+    seen = patterns.with_columns(columns)
     labels = relevance(seen, held_out.evidence(balanced), seed=settings.seed, balanced=balanced)
     return dict(zip(columns, labels, strict=True))
 

@@ -5,19 +5,16 @@ Each weighting's largest weight is 1. One that finds no use in any feature gives
 
 import numpy as np
 
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.search.by_class import class_shares
 from sparsefs_spark.search.neighbours import Neighbours, draw_queries, neighbour_pool
 from sparsefs_spark.search.patterns import Patterns
 from sparsefs_spark.search.relief import NEIGHBOURS, relief_weights
-from sparsefs_spark.search.thinning import class_shares
 
 ROUNDS = 8
 ROUND_QUERIES = 1_000
 
 
-def prediction_weights(
-    patterns: Patterns, *, seed: int = 0, balanced: bool = True, neighbours: int = NEIGHBOURS
-) -> np.ndarray:
+def prediction_weights(patterns: Patterns, *, seed: int = 0, balanced: bool = True) -> np.ndarray:
     """Reward the columns behind a nearest-neighbour classifier's right votes, and punish those behind its wrong ones.
 
     As in EACH (Salzberg, 1991), a column loses weight when it differs between a row and a neighbour that votes right,
@@ -31,7 +28,7 @@ def prediction_weights(
     weights = np.ones(pool.width)
     for _ in range(ROUNDS):
         queries = draw_queries(pool, shares, ROUND_QUERIES, random)
-        weights = _largest_one(weights * np.exp(_rewards(pool, Neighbours(pool, neighbours, weights), queries)))
+        weights = _largest_one(weights * np.exp(_rewards(pool, Neighbours(pool, NEIGHBOURS, weights), queries)))
     return weights
 
 
@@ -53,11 +50,9 @@ def _rewards(pool: Patterns, search: Neighbours, queries: list[tuple[int, float]
     return (wrong - right) / (wrong + right + np.mean(wrong + right))
 
 
-def neighbour_weights(
-    patterns: Patterns, *, seed: int = 0, balanced: bool = True, neighbours: int = NEIGHBOURS
-) -> np.ndarray:
+def neighbour_weights(patterns: Patterns, *, seed: int = 0, balanced: bool = True) -> np.ndarray:
     """ReliefF's weights (see `relief_weights`), with the negative ones raised to 0."""
-    return _largest_one(np.maximum(relief_weights(patterns, seed=seed, balanced=balanced, neighbours=neighbours), 0))
+    return _largest_one(np.maximum(relief_weights(patterns, seed=seed, balanced=balanced), 0))
 
 
 def class_probability_weights(present: np.ndarray, totals: np.ndarray, *, balanced: bool = True) -> np.ndarray:
@@ -76,9 +71,6 @@ def class_probability_weights(present: np.ndarray, totals: np.ndarray, *, balanc
     balanced : bool
         Whether each class has an equal say, or each row.
     """
-    present, totals = np.asarray(present), np.asarray(totals)
-    if present.ndim != 2 or totals.shape != present.shape[:1]:
-        raise InputError(f"Expected one total for each row of counts, but found {totals.shape} for {present.shape}.")
     shares = class_shares(totals, balanced)
     rates = present / np.where(totals > 0, totals, 1)[:, None]
     mean = shares @ rates

@@ -7,8 +7,9 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from sparsefs_spark.errors import InputError
-from sparsefs_spark.search.methods import MEASURES, search
+from sparsefs_spark.search.methods import MEASURES
 from sparsefs_spark.search.options import SearchOptions
+from sparsefs_spark.search.subset import search
 from tests.search.problems import corral, monks, parity
 from tests.search.random_patterns import random_patterns
 

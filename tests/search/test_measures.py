@@ -14,8 +14,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from sparsefs_spark.search import bayes_loss
 from sparsefs_spark.search.estimator_accuracy import EstimatorAccuracy
-from sparsefs_spark.search.methods import MEASURES, search
+from sparsefs_spark.search.methods import MEASURES
 from sparsefs_spark.search.options import SearchOptions
+from sparsefs_spark.search.subset import search
 from tests.search.problems import as_patterns, parity
 from tests.search.random_patterns import KINDS, random_patterns, unmerged
 

@@ -5,9 +5,10 @@ import pytest
 from scipy.stats import pearsonr
 
 from sparsefs_spark.errors import InputError
-from sparsefs_spark.search.methods import MEASURES, METHODS, search, shortlist_size
+from sparsefs_spark.search.methods import MEASURES, METHODS, shortlist_size
 from sparsefs_spark.search.options import SearchOptions
 from sparsefs_spark.search.patterns import Patterns
+from sparsefs_spark.search.subset import search
 from sparsefs_spark.settings import MEASURES as LISTED_MEASURES
 from sparsefs_spark.settings import SEARCHES
 from tests.search.problems import as_patterns
@@ -72,7 +73,7 @@ def test_the_shortlist_grows_with_the_size_up_to_the_methods_limit():
         ({"measure": "luck"}, "unknown measure 'luck'"),
         ({"size": 0}, "size must be at least 1"),
         ({"tolerance": float("nan")}, "tolerance must be at least 0"),
-        ({"method": "exhaustive"}, "needs a size"),
+        ({"method": "exhaustive"}, "needs --top"),
         ({"method": "branch-and-bound", "size": 2, "measure": "error"}, "needs a monotone measure"),
         ({"method": "cmim", "measure": "distance"}, "cmim takes no measure"),
         ({"method": "relief", "tolerance": 0}, "relief takes no tolerance"),

@@ -3,8 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from sparsefs_spark.errors import InputError
-from sparsefs_spark.search.relevance import CANDIDATE_LIMIT, Relevance, relevance
+from sparsefs_spark.search.relevance import Relevance, relevance
 from tests.search.problems import as_patterns, corral, monks, parity
 
 STRONG, WEAK, NONE = Relevance.STRONG, Relevance.WEAK, Relevance.NONE
@@ -44,13 +43,3 @@ def test_many_classes_of_unequal_size_with_real_values(balanced):
 def test_a_rule_that_fails_on_held_out_rows_counts_for_nothing():
     training = as_patterns([[0], [1]], [0, 1], [100, 100])
     assert relevance(training, as_patterns([[0], [1], [0], [1]], [0, 0, 1, 1], [50] * 4)) == [NONE]
-
-
-def test_refusals():
-    wide, narrow = as_patterns(np.eye(2, CANDIDATE_LIMIT + 1), [0, 1]), as_patterns(np.eye(2), [0, 1])
-    with pytest.raises(InputError, match=f"at most {CANDIDATE_LIMIT} candidates"):
-        relevance(wide, wide)
-    with pytest.raises(InputError, match="have 2 candidates"):
-        relevance(narrow, wide)
-    with pytest.raises(InputError, match="significance"):
-        relevance(narrow, narrow, significance=0)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from skrebate import ReliefF
 
-from sparsefs_spark.errors import InputError
 from sparsefs_spark.search import neighbours
 from sparsefs_spark.search.relief import relief, relief_weights
 from tests.search.problems import as_patterns, corral, monks, parity
@@ -81,8 +80,3 @@ def test_a_sample_is_seeded_and_finds_the_same_features(monkeypatch):
     first, again, other = (relief(problem.patterns, size=3, seed=seed) for seed in (1, 1, 2))
     assert first == again != other
     assert problem.is_solved_by(first.columns)
-
-
-def test_refuses_no_neighbours():
-    with pytest.raises(InputError, match="neighbours must be at least 1"):
-        relief(parity().patterns, neighbours=0)

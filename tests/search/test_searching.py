@@ -135,7 +135,8 @@ def test_a_previous_selection_is_compared(rows, tmp_path):
         ("--method best", "unknown method"),
         ("--method mrmr --measure error", "takes no measure"),
         ("--method relief --group 1,2", "takes no groups"),
-        ("--method exhaustive", "needs a size"),
+        ("--method exhaustive", "needs --top"),
+        ("--method focus --top 300", "at most 200 candidates, too few for --top 300"),
         ("--method backward --candidates 5000", "at most 2,000"),
         ("--all-rows --relevance", "cannot go with --all-rows"),
         ("--group 1,2 --group 2,3", "feature 2 is in more than one group"),
@@ -192,3 +193,21 @@ def test_a_note_says_when_validation_cannot_see_the_subset(model, is_blind):
     assert sorted(selection.features) == [0, 1]
     assert (selection.details["search"]["validation"]["lines"][0]["roc_auc"] < 0.9) == is_blind
     assert any("point to one class" in note for note in selection.notes) == is_blind
+
+
+@pytest.mark.parametrize(("positives", "is_warned"), [(9, True), (10, False)])
+def test_a_note_says_when_validation_has_too_few_rows_of_a_class(rows, tmp_path, positives, is_warned):
+    values, _ = copies_and_noise(100)
+    test = write_rows(tmp_path / "test", values, (np.arange(100) < positives).astype(int))
+    notes = sparsefs.search(rows, top=2, test=test).notes
+    assert any(f"only {positives} of the validation's rows" in note for note in notes) == is_warned
+
+
+def test_a_short_result_says_when_the_candidates_ran_out(rows):
+    assert sparsefs.search(rows, top=10, candidates=4).notes[0].endswith("It had only 4 candidates.")
+
+
+def test_relevance_blames_test_rows_of_one_class(rows, tmp_path):
+    test = write_rows(tmp_path / "test", np.eye(2), [0, 0])
+    with pytest.raises(InputError, match="the test rows must hold two classes"):
+        sparsefs.search(rows, top=2, test=test, relevance=True)

@@ -7,8 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.search.measure import Measure
-from sparsefs_spark.search.methods import MEASURES, METHODS, search
+from sparsefs_spark.search.methods import MEASURES, METHODS
 from sparsefs_spark.search.options import SearchOptions
+from sparsefs_spark.search.subset import search
 from tests.search.problems import as_patterns, corral, monks, parity
 from tests.search.random_patterns import random_patterns, unmerged
 
