@@ -16,7 +16,7 @@ from sparsefs_spark.data.storage import in_memory
 from sparsefs_spark.evaluation.experiment import divide, ranked_nests, run_experiment
 from sparsefs_spark.evaluation.naive_bayes import Nest
 from sparsefs_spark.job import start
-from sparsefs_spark.scoring.distributions import distributions
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.selection.eligibility import read_rules
 from sparsefs_spark.selection.selecting import Scored, count_and_score
 from sparsefs_spark.settings import RANKINGS

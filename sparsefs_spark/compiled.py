@@ -1,15 +1,17 @@
 """How hot loops are compiled: the one place that holds Numba's options."""
 
 import functools
+import inspect
 import os
+import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+import numpy as np
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +20,7 @@ def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, without the GIL and with IEEE arithmetic, and keep the code on disk."""
     jit: Any = functools.partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
+        function.__qualname__ += _stamp(function.__module__)  # which names its files in the cache
         cached = jit(cache=True)
         # For code in a zip archive, Numba would only find out at the first call that it cannot write there.
         os.makedirs(cached.stats.cache_path, exist_ok=True)
@@ -36,25 +39,20 @@ def borrowing_kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a small part of a kernel into its callers.
-
-    Keep a step in the file of the kernels that call it: Numba's cache only notices edits to a kernel's own file.
-    """
+    """Compile a small part of a kernel into its callers."""
     return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
 
 
-def _prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Within a kernel, `prefetch(array, index)` starts loading an item into the cache. It never faults."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
-        options = [ir.IntType(32)(value) for value in (1, 3, 1)]  # for writing, into every level, as data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *options])
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.uint64), emit
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous, read-only view. Numba would compile a kernel again for each other kind of array."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
-prefetch: Any = intrinsic(_prefetch)
+@functools.cache
+def _stamp(module: str) -> str:
+    """A checksum of the modules that lend steps to `module`. Numba's cache notices edits to a kernel's file only."""
+    lenders = {own.__module__ for own in vars(sys.modules[module]).values() if is_jitted(own)} - {module}
+    sources = "".join(inspect.getsource(sys.modules[name]) + _stamp(name) for name in sorted(lenders))
+    return f"_{zlib.crc32(sources.encode()):x}" if lenders else ""

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from sparsefs_spark.counts.cells import Cells, Pile, flattened, joined, piled
+from sparsefs_spark.counts.cells import Cells, joined
 from sparsefs_spark.counts.counting import count
+from sparsefs_spark.counts.merging import Pile, added_up, piled
 from sparsefs_spark.counts.table import Origin, Part, Table, decode, encode, open_table
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.listing import COUNTS
@@ -117,7 +118,7 @@ def _group(blocks: Iterable[tuple[int, Pile]]) -> Iterator[list[tuple[int, Pile]
     group, cells = [], 0
     for block, pile in blocks:
         group.append((block, pile))
-        cells += len(pile[0])
+        cells += sum(map(len, pile))
         if cells >= CELLS_A_PART:
             yield group
             group, cells = [], 0
@@ -133,7 +134,7 @@ def _finish(
     group: list[tuple[int, Pile]],
 ) -> tuple[Part | None, dict[str, pa.Buffer]]:
     """Make one part's files. Write them, or return them if only the driver can."""
-    pieces = [view(flattened(pile)) for _, pile in group]
+    pieces = [view(added_up(pile)) for _, pile in group]
     piece = joined(pieces, tuple(sorted({*labels, *(label for own in pieces for label in own.labels)})))
     del pieces
     if not len(piece):

@@ -1,22 +1,28 @@
 """Batches of rows to pieces of the frequency table, within a fixed budget of memory."""
 
+import itertools
+import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsefs_spark.compiled import borrowing_kernel, prefetch
-from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, Pile, block_of, ordered
+from sparsefs_spark.compiled import borrowing_kernel, read_only
+from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of_one
+from sparsefs_spark.counts.merging import Pile
 from sparsefs_spark.data.batch import GOLDEN, Batch
+from sparsefs_spark.intrinsics import prefetch
 
-SLOT = np.dtype([("feature", "u8"), ("value", "f8"), ("rows", "i8"), ("label", "u8")])  # two to a cache line
+SLOT = np.dtype([("feature", "u8"), ("value", "u8"), ("rows", "u8"), ("label", "u8")])  # two to a cache line
 FIRST_SLOTS, MOST_SLOTS = 1 << 19, 1 << 21  # 16 and 64 MiB. The table is handed on whenever it is half full.
-AHEAD = 24  # entries between asking for a slot's memory and using it
+AHEAD = 48  # entries between asking for a slot's memory and using it
 u64 = np.uint64
+
+_spare = threading.local()  # the empty table of the thread's last task, since fresh memory is slow
 
 
 class Entries(NamedTuple):
-    """A batch as the kernels take it. `weights` is empty if rows have none."""
+    """A batch as the kernels take it. `values` are the bits of floats, and `weights` is empty if rows have none."""
 
     indptr: np.ndarray
     ids: np.ndarray
@@ -28,11 +34,12 @@ class Entries(NamedTuple):
 def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
     """Count (feature, value, label) triples, and yield them by block."""
     codes: dict[str, int] = {}
+    memory = _empty_table()
     slots, weights, filled, scratch = np.empty(0, SLOT), np.empty(0), 0, np.empty((3, 0), np.uint32)
     for batch in batches:
         label_codes = np.array([codes.setdefault(name, len(codes)) for name in batch.label_names], np.uint32)
         row_weights = np.empty(0) if batch.weights is None else batch.weights
-        entries = Entries(*map(_plain, (batch.indptr, batch.ids, batch.values, batch.labels, row_weights)))
+        entries = Entries(*map(read_only, (batch.indptr, batch.ids, batch.values.view(u64), batch.labels, row_weights)))
         if scratch.shape[1] < len(batch.ids) + AHEAD:
             scratch = np.zeros((3, 2 * len(batch.ids) + AHEAD), np.uint32)
         rows, labels, hashes = scratch
@@ -42,48 +49,62 @@ def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
             if 2 * filled >= len(slots):
                 yield from _by_block(slots, weights, filled, codes)
                 size = min(MOST_SLOTS, 4 * len(slots) or min(FIRST_SLOTS, 4 << len(batch.ids).bit_length()))
-                slots, weights, filled = _empty_table(size), np.zeros(size if len(row_weights) else 0), 0
+                slots, weights, filled = memory[:size], np.zeros(size if len(row_weights) else 0), 0
             entry, filled = _add_entries(entries, rows, labels, hashes, entry, slots, weights, filled)
     yield from _by_block(slots, weights, filled, codes)
+    _spare.slots = memory
 
 
-def _plain(array: np.ndarray) -> np.ndarray:
-    """A read-only view, so that arrays from any reader share one compiled kernel."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
-def _empty_table(size: int) -> np.ndarray:
-    """Slots that are aligned, so that none straddles two cache lines."""
-    memory = np.zeros((size + 1) * SLOT.itemsize, np.uint8)
-    return memory[-memory.ctypes.data % SLOT.itemsize :][: size * SLOT.itemsize].view(SLOT)
+def _empty_table() -> np.ndarray:
+    """Slots that are aligned, so that none straddles two cache lines. Those that are never used take no memory."""
+    if len(spare := vars(_spare).pop("slots", ())) == MOST_SLOTS:
+        return spare
+    memory = np.zeros((MOST_SLOTS + 1) * SLOT.itemsize, np.uint8)
+    return memory[-memory.ctypes.data % SLOT.itemsize :][: MOST_SLOTS * SLOT.itemsize].view(SLOT)
 
 
 def _by_block(slots: np.ndarray, weights: np.ndarray, filled: int, codes: dict[str, int]) -> Iterator[tuple[int, Pile]]:
+    """Hand on what the table holds, and leave its slots empty."""
     if not filled:
         return
-    labels = tuple(sorted(codes))
-    piece = Cells(labels, np.empty(filled + 1, CELL), np.empty(filled + 1 if len(weights) else 0))
-    _gather(slots, weights, np.argsort([codes[name] for name in labels]), piece.cells, piece.weights)
-    blocks = block_of(piece.cells["feature"][:filled])
-    places = np.split(np.argsort(blocks, kind="stable"), np.cumsum(np.bincount(blocks, minlength=BLOCKS))[:-1])
-    yield from ((block, (ordered(piece[own]),)) for block, own in enumerate(places) if len(own))
+    labels, bounds = tuple(sorted(codes)), np.zeros(BLOCKS + 1, np.int64)
+    piece = Cells(labels, np.empty(filled, CELL), np.empty(filled if len(weights) else 0))
+    _drain(slots, weights, np.argsort([codes[name] for name in labels]), piece.cells, piece.weights, bounds)
+    for block, (start, end) in enumerate(itertools.pairwise(bounds.tolist())):
+        if own := piece[start:end]:  # a small one may wait long, and as a view would keep the others in memory
+            yield block, (own if len(own) > filled // (2 * BLOCKS) else own.copy(),)
 
 
 @borrowing_kernel
-def _gather(
-    slots: np.ndarray, weights: np.ndarray, labels: np.ndarray, out: np.ndarray, out_weights: np.ndarray
+def _drain(
+    slots: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    out: np.ndarray,
+    out_weights: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
-    """Copy the used slots to `out`, which has one place to spare so that the loop needs no branch."""
-    size = u64(0)
-    for place, slot in enumerate(slots):
-        cell = out[size]
-        cell.feature, cell.value, cell.rows = slot.feature, slot.value, slot.rows
-        cell.label, cell.bits = labels[slot.label], 0
+    """Move the used slots to `out`, with each block's from its place in `bounds` to the next."""
+    used = u64(0)
+    for place, slot in enumerate(slots):  # first to the front, with no branch on which are used
+        rows, front = slot.rows, slots[used]
+        slot.rows = 0
+        front.feature, front.value, front.rows, front.label = slot.feature, slot.value, rows, slot.label
         if len(weights):
-            out_weights[size] = weights[place]
-        size += u64(slot.rows > 0)
+            weights[used] = weights[place]
+        used += u64(rows > 0)
+    for slot in slots[:used]:
+        bounds[block_of_one(slot.feature)] += 1
+    for block in range(BLOCKS):
+        bounds[block + 1] += bounds[block]
+    for place, slot in enumerate(slots[:used]):
+        bounds[block_of_one(slot.feature)] -= 1
+        to = u64(bounds[block_of_one(slot.feature)])
+        cell = out[to]
+        cell.feature, cell.value, cell.rows = slot.feature, u64(slot.value).view(np.float64), slot.rows
+        cell.label, cell.bits, slot.rows = labels[slot.label], 0, 0
+        if len(weights):
+            out_weights[to] = weights[place]
 
 
 @borrowing_kernel
@@ -91,7 +112,7 @@ def _hash_entries(
     entries: Entries, label_codes: np.ndarray, rows: np.ndarray, labels: np.ndarray, hashes: np.ndarray
 ) -> None:
     """Find each entry's row, label and hash in flat loops, since a loop within each row would be mispredicted."""
-    count, value_bits = len(entries.ids), entries.values.view(np.uint64)
+    count = len(entries.ids)
     for entry in range(count):
         rows[entry] = 0
     for row in range(len(entries.labels)):
@@ -101,7 +122,7 @@ def _hash_entries(
         current = rows[entry] = max(current, rows[entry])
         labels[entry] = label_codes[u64(entries.labels[current])]
     for entry in range(count):
-        mixed = (entries.ids[entry] + (u64(labels[entry]) << u64(24))) * GOLDEN ^ value_bits[entry]
+        mixed = (entries.ids[entry] + (u64(labels[entry]) << u64(24))) * GOLDEN ^ entries.values[entry]
         hashes[entry] = (mixed ^ (mixed >> u64(32))) * GOLDEN >> u64(40)
 
 
@@ -121,19 +142,18 @@ def _add_entries(
     for entry in range(u64(first_entry), u64(len(entries.ids))):
         prefetch(slots, hashes[entry + u64(AHEAD)] & mask)
         feature, value, label, place = entries.ids[entry], entries.values[entry], labels[entry], hashes[entry] & mask
-        if value == 0:
+        if value << u64(1) == 0:
             continue
+        if 2 * filled >= len(slots):
+            return np.int64(entry), filled  # type: ignore[return-value]
         slot = slots[place]
-        while not ((slot.feature == feature) & (slot.value == value) & (slot.label == label)):
-            if slot.rows == 0:
-                if 2 * filled >= len(slots):
-                    return np.int64(entry), filled  # type: ignore[return-value]
-                slot.feature, slot.value, slot.label = feature, value, label
-                filled += 1
-                break
+        # One test for "neither free nor ours", since a branch on each would be a coin toss among rare features.
+        while min((slot.feature ^ feature) | (slot.value ^ value) | (slot.label ^ label), slot.rows):
             place = (place + u64(1)) & mask
             slot = slots[place]
-        slot.rows += 1
+        filled += slot.rows == 0
+        slot.feature, slot.value, slot.label = feature, value, label
+        slot.rows += u64(1)
         if len(weights):
             weights[place] += entries.weights[rows[entry]]
     return len(entries.ids), filled

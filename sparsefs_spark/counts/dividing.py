@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sparsefs_spark.counts.building import Counted, origin_of
-from sparsefs_spark.counts.cells import Cells, merged, piled
+from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.counts.counting import count
+from sparsefs_spark.counts.merging import added_up, piled
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.rows import HELD, HoldOut
 from sparsefs_spark.data.screening import NO_ROWS
@@ -39,4 +40,4 @@ def _side(piece: Cells, held: bool = False) -> Cells:
 
 
 def _both(piece: Cells) -> Cells:
-    return merged(_side(piece), _side(piece, held=True))
+    return added_up((_side(piece), _side(piece, held=True)))

@@ -14,8 +14,10 @@ from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of
 from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_numpy, to_strings
 from sparsefs_spark.data.ledger import Totals
 from sparsefs_spark.data.listing import MANIFEST
+from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.publishing import read_json, write_json
 from sparsefs_spark.data.storage import Location
+from sparsefs_spark.engines.threads import read_ahead
 from sparsefs_spark.errors import InputError
 
 
@@ -67,20 +69,12 @@ class Table:
     def read(self, features: np.ndarray | None = None) -> Iterator[Cells]:
         """Yield the cells part by part, for all features or for the given uint64 ids."""
         blocks = set(range(BLOCKS) if features is None else np.unique(block_of(features)).tolist())
-        for part in self.parts:
-            if wanted := blocks.intersection(part.blocks):
-                piece = decode(part, (self.folder / part.name).read(), str(self.folder))
-                if features is not None:
-                    piece = _only(piece, features[np.isin(block_of(features), list(wanted))])
-                if len(piece):
-                    yield piece
+        only = None if features is None else IdIndex.of(features)
 
+        def read_part(part: Part) -> Cells:
+            return decode(part, (self.folder / part.name).read(), str(self.folder), only)
 
-def _only(piece: Cells, features: np.ndarray) -> Cells:
-    starts, features = piece.feature_starts(), np.sort(features)
-    own = piece.cells["feature"][starts[:-1]]
-    is_wanted = features[np.searchsorted(features, own).clip(max=len(features) - 1)] == own
-    return piece[np.flatnonzero(np.repeat(is_wanted, np.diff(starts)))]
+        return filter(len, read_ahead(read_part, [part for part in self.parts if blocks.intersection(part.blocks)]))
 
 
 def open_table(folder: Location) -> Table:
@@ -108,21 +102,23 @@ def encode(piece: Cells, blocks: list[int]) -> tuple[Part, pa.Buffer]:
     }
     if len(piece.weights):
         columns["weight"] = to_arrow(piece.weights)
-    content = parquet_bytes(columns, plain=["feature", "value", "weight"])
+    content = parquet_bytes(columns, {"feature": "DELTA_BINARY_PACKED", "rows": "DELTA_BINARY_PACKED"})
     sizes = len(piece.feature_starts()) - 1, len(piece), int(cells["rows"].sum())
     return Part(f"part-{blocks[0]:05d}.parquet", blocks, *sizes, zlib.crc32(content)), content
 
 
-def decode(part: Part, content: bytes, folder: str) -> Cells:
+def decode(part: Part, content: bytes, folder: str, only: IdIndex | None = None) -> Cells:
+    """The cells of a part's file, or those of `only` some features."""
     if zlib.crc32(content) != part.crc32:
         raise InputError(f"{folder} is damaged: {part.name} does not match its checksum")
     table = pq.ParquetFile(reader_of(content)).read(use_threads=False).unify_dictionaries()
-    labels = table["label"].combine_chunks()
-    names = labels.dictionary.to_pylist()
-    cells = np.empty(len(table), CELL)
-    cells["feature"] = to_numpy(table["feature"]).view(np.uint64)
-    cells["label"] = np.argsort(sorted(range(len(names)), key=names.__getitem__))[to_numpy(labels.indices)]
-    cells["value"], cells["rows"] = to_numpy(table["value"]), to_numpy(table["rows"])
-    cells["bits"] = to_numpy(table["cleared_bits"])
-    weights = to_numpy(table["weight"]).copy() if "weight" in table.column_names else np.empty(0)
+    features, labels = to_numpy(table["feature"]).view(np.uint64), table["label"].combine_chunks()
+    wanted = slice(None) if only is None else np.flatnonzero(only.find(features) >= 0)
+    features, names = features[wanted], labels.dictionary.to_pylist()
+    cells = np.empty(len(features), CELL)
+    cells["feature"] = features
+    cells["label"] = np.argsort(sorted(range(len(names)), key=names.__getitem__))[to_numpy(labels.indices)[wanted]]
+    for field, column in ("value", "value"), ("rows", "rows"), ("bits", "cleared_bits"):
+        cells[field] = to_numpy(table[column])[wanted]
+    weights = to_numpy(table["weight"])[wanted].copy() if "weight" in table.column_names else np.empty(0)
     return Cells(tuple(sorted(names)), cells, weights)

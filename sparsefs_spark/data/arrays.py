@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from sparsefs_spark.compiled import kernel
 from sparsefs_spark.data.arrow import to_numpy
 from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.screening import RawRows
@@ -41,17 +40,4 @@ def raw_rows(batch: Batch, width: int | None, faults: Iterable[Fault] = ()) -> R
     def explain(row: int) -> str:
         return next((cause for mask, cause in faults if mask[row]), "")
 
-    return RawRows(batch, np.arange(len(batch)), len(batch), _ids_ascend(batch.indptr, batch.ids), explain)
-
-
-@kernel
-def _ids_ascend(indptr: np.ndarray, ids: np.ndarray) -> bool:
-    """Whether ids fall only where a row starts. Two flat loops spare the mispredicted end of every row."""
-    falls, later = 0, ids[1:]
-    for entry in range(len(later)):
-        falls += later[entry] <= ids[entry]
-    for row in range(len(indptr) - 1):
-        start = indptr[row]
-        if 0 < start < indptr[row + 1]:
-            falls -= ids[start] <= ids[start - 1]
-    return falls == 0
+    return RawRows(batch, np.arange(len(batch)), len(batch), explain)

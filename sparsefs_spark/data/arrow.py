@@ -34,13 +34,15 @@ def reader_of(content: bytes) -> pa.NativeFile:
     return pa.BufferReader(sink.getvalue())
 
 
-def parquet_bytes(columns: dict[str, pa.Array], *, plain: Sequence[str] = ()) -> pa.Buffer:
-    """Encode one Parquet file. The `plain` columns hardly repeat, so they get no dictionary."""
+def parquet_bytes(columns: dict[str, pa.Array], encodings: dict[str, str]) -> pa.Buffer:
+    """Encode one Parquet file. Columns without an encoding get a dictionary, after which compressing gains little."""
     sink = pa.BufferOutputStream()
     pq.write_table(
         pa.Table.from_arrays(list(columns.values()), names=list(columns)),
         sink,
-        use_dictionary=[name for name in columns if name not in plain],
+        use_dictionary=[name for name in columns if name not in encodings],
+        column_encoding=encodings,
+        compression="none",
         write_statistics=False,
     )
     return sink.getvalue()

@@ -51,8 +51,8 @@ class Batch:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def rows_by_label(self) -> list[int]:
-        """The number of rows with each label."""
+    def rows_by_label(self) -> list[list[int]]:
+        """The number of rows with each label, and the first of them."""
         return _count_labels(self.labels, len(self.label_names)).tolist()
 
     def with_entries(self, indptr: np.ndarray, entries: np.ndarray) -> "Batch":
@@ -86,11 +86,14 @@ class Batch:
         return self.with_entries(np.searchsorted(entries, self.indptr), entries)
 
     def with_ids_ascending(self) -> "Batch":
-        order = np.arange(len(self.ids))
-        return self.with_entries(self.indptr, order) if _ascending_order(self.indptr, self.ids, order) else self
+        if _ids_ascend(self.indptr, self.ids):
+            return self
+        return self.with_entries(self.indptr, _ascending_order(self.indptr, self.ids))
 
     def with_repeats_summed(self) -> "Batch":
         """Return the rows with each id once, and the values of an id that stood twice added up."""
+        if _ids_ascend(self.indptr, self.ids):
+            return self
         firsts = np.empty(len(self.ids), np.int64)
         if not _find_repeats(self.indptr, self.ids, firsts):
             return self
@@ -105,15 +108,22 @@ class Batch:
 @kernel
 def _count_labels(labels: np.ndarray, count: int) -> np.ndarray:
     """With few labels a vectorised pass for each is faster, since most rows would queue for one counter."""
-    totals = np.zeros(count, np.int64)
+    out = np.zeros((2, count), np.int64)
+    totals, firsts = out[0], out[1]
     for label in range(count if count <= 8 else 0):
         total = 0
         for row in range(len(labels)):
             total += labels[row] == label
         totals[label] = total
     for row in range(len(labels) if count > 8 else 0):
-        totals[labels[row]] += 1
-    return totals
+        totals[np.uint64(labels[row])] += 1
+    unseen, firsts[:] = np.count_nonzero(totals), -1
+    for row, label in enumerate(labels):
+        if firsts[label] < 0:
+            firsts[label], unseen = row, unseen - 1
+            if not unseen:
+                break
+    return out
 
 
 @kernel
@@ -167,18 +177,22 @@ def _find_repeats(indptr: np.ndarray, ids: np.ndarray, firsts: np.ndarray) -> in
 
 
 @kernel
-def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> bool:
-    """Sort each row's stretch of `order` by id, by Shell's method, unless all are in order. Say whether it had to."""
-    falls = previous = 0
-    for entry in range(1, len(ids)):
-        falls += ids[entry] < ids[entry - 1]
-    for start in indptr:  # a fall from one row to the next does not count
-        first = np.uint64(min(max(start, 1), len(ids) - 1))
-        if len(ids) > 1:
-            falls -= (previous < start < len(ids)) & (ids[first] < ids[first - np.uint64(1)])
-        previous = start
-    if not falls:
-        return False
+def _ids_ascend(indptr: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether ids fall only where a row starts. Two flat loops spare the mispredicted end of every row."""
+    falls, later = 0, ids[1:]
+    for entry in range(len(later)):
+        falls += later[entry] <= ids[entry]
+    for row in range(len(indptr) - 1):
+        start = np.uint64(indptr[row])
+        if 0 < indptr[row] < indptr[row + 1]:
+            falls -= ids[start] <= ids[start - np.uint64(1)]
+    return falls == 0
+
+
+@kernel
+def _ascending_order(indptr: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The entries, with each row's sorted by id, by Shell's method."""
+    order = np.arange(len(ids))
     for row in range(len(indptr) - 1):
         start, end = indptr[row], indptr[row + 1]
         gap = (end - start) // 9 | 1
@@ -190,4 +204,4 @@ def _ascending_order(indptr: np.ndarray, ids: np.ndarray, order: np.ndarray) -> 
                     to -= gap
                 order[to] = entry
             gap = gap * 4 // 9 | 1 if gap > 1 else 0
-    return True
+    return order

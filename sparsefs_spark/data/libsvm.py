@@ -10,8 +10,10 @@ import pyarrow as pa
 from sparsefs_spark.data.arrow import to_numpy
 from sparsefs_spark.data.batch import Batch, Spelling
 from sparsefs_spark.data.diagnosis import diagnose
+from sparsefs_spark.data.lexemes import PADDING
+from sparsefs_spark.data.plain_lines import RECENT_BITS, SPARE_MARKS, tokenize_plain
 from sparsefs_spark.data.screening import RawRows
-from sparsefs_spark.data.tokenizer import LABEL_SLOTS, PADDING, Tokens, tokenize
+from sparsefs_spark.data.tokenizer import LABEL_SLOTS, Tokens, tokenize
 from sparsefs_spark.settings import Reading
 
 
@@ -20,15 +22,11 @@ class _Workspace(threading.local):
 
     capacity = -1
 
-    def fit(self, size: int) -> None:
-        if size > self.capacity:
-            self.allocate(size + size // 4)
-
     def allocate(self, capacity: int) -> None:
         self.capacity = capacity
         self.text = np.empty(self.capacity + PADDING, np.uint8)
-        self.words = np.ndarray(len(self.text) - 7, "<u8", self.text, strides=(1,))
-        most = self.capacity // 2 + 2  # a row or an entry takes two bytes or more
+        most = self.capacity // 2 + SPARE_MARKS  # a row or an entry takes two bytes or more
+        self.marks, self.recent = np.empty((3, most), np.int32), np.empty(1 << RECENT_BITS, np.int32)
         self.tokens = Tokens(
             indptr=np.empty(most, np.int64),
             ids=np.empty(most, np.uint64),
@@ -43,6 +41,19 @@ class _Workspace(threading.local):
             hard_places=np.empty(most, np.int64),
         )
 
+    def tokenize(self, chunk: bytes, reading: Reading) -> tuple[int, int, int, int]:
+        """Fill `text` and `tokens`. Return the numbers of rows, label spellings, hard numbers and lines."""
+        size = len(chunk)
+        if size > self.capacity:
+            self.allocate(size + size // 4)
+        text, out = self.text, self.tokens
+        text.data[:size], text.data[size : size + PADDING] = chunk, b"\n" * PADDING
+        if not reading.weighted:
+            rows, spellings, hard = tokenize_plain(text, size, out, self.marks, self.recent, reading.bare_ids)
+            if rows >= 0:
+                return rows, spellings, hard, rows
+        return tokenize(text, size, out, reading.weighted, reading.bare_ids, reading.positive is not None)
+
 
 _workspace = _Workspace()
 
@@ -53,15 +64,8 @@ def parse(chunks: Iterable[bytes], reading: Reading) -> Iterator[RawRows]:
 
 
 def _parse_chunk(chunk: bytes, reading: Reading) -> RawRows:
-    size = len(chunk)
-    _workspace.fit(size)
+    rows, spellings, hard, lines = _workspace.tokenize(chunk, reading)
     text, out = _workspace.text, _workspace.tokens
-    text[:size] = np.frombuffer(chunk, np.uint8)
-    text[size : size + PADDING] = ord("\n")
-    out.label_slots.fill(-1)
-    rows, spellings, hard, lines, ascending = tokenize(
-        _workspace.words, size, out, reading.weighted, reading.bare_ids, reading.positive is not None
-    )
     if hard:
         out.numbers[out.hard_places[:hard]] *= _convert(text, out.hard_spans[:hard])
     entries, spans = out.indptr[rows], out.label_spans[:spellings].tolist()
@@ -74,7 +78,7 @@ def _parse_chunk(chunk: bytes, reading: Reading) -> RawRows:
         weights=out.numbers[len(out.ids) :][:rows] if reading.weighted else None,
         spelling=Spelling(text, out.heads[:rows], out.value_spans[:entries]),
     )
-    return RawRows(batch, out.lines[:rows], lines, ascending, functools.partial(_explain, chunk, out), finite=not hard)
+    return RawRows(batch, out.lines[:rows], lines, functools.partial(_explain, chunk, out), finite=not hard)
 
 
 def _convert(text: np.ndarray, spans: np.ndarray) -> np.ndarray:

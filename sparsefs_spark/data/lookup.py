@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import kernel, read_only, step
 from sparsefs_spark.data.batch import GOLDEN, Batch
 
 
@@ -29,7 +29,7 @@ class IdIndex:
 
     def find(self, ids: np.ndarray) -> np.ndarray:
         """The place of each id, or -1."""
-        return _find(self.keys, self.slots, ids)
+        return _find(self.keys, self.slots, read_only(ids))
 
     def restrict(self, batch: Batch) -> tuple[Batch, np.ndarray]:
         """Return all rows with only the entries whose id is here, and each such entry's place."""

@@ -20,16 +20,14 @@ TOO_MANY_CLASSES = f"there are more than {MOST_CLASSES:,} classes; are the label
 class RawRows:
     """Rows as a reader found them.
 
-    The batch's `label_names` are spellings, a negative label marks a malformed row, ids may repeat unless they are
-    known to be `distinct`, and numbers may be anything unless known to be `finite`.
-    `lines` gives each row's place, from 0, among the
+    The batch's `label_names` are spellings, a negative label marks a malformed row, ids may repeat, and numbers may
+    be anything unless they and their sums are known to be `finite`. `lines` gives each row's place, from 0, among the
     `line_count` lines that were read. `explain` says what is wrong with a row, or "" if the reader cannot tell.
     """
 
     batch: Batch
     lines: np.ndarray
     line_count: int
-    distinct: bool
     explain: Callable[[int], str] = lambda row: ""
     finite: bool = False
 
@@ -40,7 +38,7 @@ class LabelLog:
 
     first_line: int
     first_is_bare: bool  # its first row is a line of text with no features
-    rows: int = 0
+    rows: int
 
 
 @dataclass
@@ -60,9 +58,9 @@ class SplitLog:
 
 def screen(raw: RawRows, log: SplitLog, reading: Reading, refused: frozenset[str]) -> Batch:
     """Return the good rows, with class names for labels, and enter all of them in `log`."""
-    batch, lines = raw.batch if raw.distinct else raw.batch.with_repeats_summed(), raw.lines
+    batch, lines = raw.batch.with_repeats_summed(), raw.lines
     verdicts = [_judge_label(spelling, batch, reading, refused) for spelling in batch.label_names]
-    if not _is_clean(batch, verdicts, raw.finite and raw.distinct) and len(bad := _bad_rows(batch, verdicts)):
+    if not _is_clean(batch, verdicts, raw.finite) and len(bad := _bad_rows(batch, verdicts)):
         log.bad_rows += len(bad)
         for row in bad[: FAULTS_KEPT - len(log.faults)]:
             log.faults.append((log.lines + int(lines[row]), raw.explain(row) or _cause(batch, row, verdicts)))
@@ -118,22 +116,21 @@ def _cause(batch: Batch, row: int, verdicts: list[str | InputError]) -> str:
 
 
 def _log_labels(batch: Batch, lines: np.ndarray, log: SplitLog) -> None:
-    counts = batch.rows_by_label()
-    seen = [(code, name) for code, name in enumerate(batch.label_names) if counts[code]]
-    if any(name not in log.labels for _, name in seen):
-        for (_, name), row in zip(seen, np.unique(batch.labels, return_index=True)[1], strict=True):
-            is_bare = bool(batch.spelling and batch.indptr[row + 1] == batch.indptr[row])
-            log.labels.setdefault(name, LabelLog(log.lines + int(lines[row]), is_bare))
-        if len(log.labels) > MOST_CLASSES:
-            raise InputError(TOO_MANY_CLASSES)
-    for code, name in seen:
-        log.labels[name].rows += counts[code]
+    for name, rows, first in zip(batch.label_names, *batch.rows_by_label(), strict=True):
+        if name in log.labels:
+            log.labels[name].rows += rows
+        elif rows:
+            is_bare = bool(batch.spelling and batch.indptr[first + 1] == batch.indptr[first])
+            log.labels[name] = LabelLog(log.lines + int(lines[first]), is_bare, rows)
+    if len(log.labels) > MOST_CLASSES:
+        raise InputError(TOO_MANY_CLASSES)
 
 
 def log_used(batch: Batch, log: SplitLog) -> None:
     """Enter the rows that the pass works on."""
-    rows = batch.rows_by_label()
-    weights = rows if batch.weights is None else np.bincount(batch.labels, batch.weights)
-    for code in np.flatnonzero(rows):
-        log.used[batch.label_names[code]] += rows[code]
-        log.weights[batch.label_names[code]] += float(weights[code])  # type: ignore[assignment]
+    counts, _ = batch.rows_by_label()
+    weights = counts if batch.weights is None else np.bincount(batch.labels, batch.weights, len(counts))
+    for name, rows, weight in zip(batch.label_names, counts, weights, strict=True):
+        if rows:
+            log.used[name] += rows
+            log.weights[name] += float(weight)  # type: ignore[assignment]

@@ -16,6 +16,8 @@ from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, 
 from sparsefs_spark.progress import progress
 from sparsefs_spark.settings import Running
 
+READERS = 3
+
 
 def thread_count(settings: Running) -> int:
     return settings.threads or (
@@ -39,6 +41,11 @@ def in_order(
     finally:
         stop()
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(read: Callable[[Any], Result], files: Sequence[Any]) -> Iterable[Result]:
+    """Read a result's files in order, a few at once."""
+    return in_order((functools.partial(read, file) for file in files), READERS) if len(files) > 1 else map(read, files)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
-from sparsefs_spark.scoring.distributions import distributions
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.selection.result import Selection
 
 MOST_RANGES = 5

@@ -34,20 +34,19 @@ class Views:
         return np.frexp(self.raw.max(abs(self.raw.x)))[1]
 
     def _scaled(self, d: Distributions) -> Distributions:
-        return replace(d, x=np.ldexp(d.x, -d.each(self.power)))
+        return replace(d, x=np.ldexp(d.x, -np.repeat(self.power, d.sizes)))
 
     @cached_property
     def reduced(self) -> Distributions:
         """After zero reduction, scaled, and with a mean of 0."""
         reduce = reduce_zeros_per_class if self.paper else reduce_zeros_pooled
         d = self._scaled(reduce(self.raw, self.settings.zero_share)).centred()
-        pooled = d.n.sum(0)
-        return replace(d, x=d.x - d.each(d.sum(pooled * d.x) / d.sum(pooled)))
+        return replace(d, x=d.x - d.each(d.sum(d.pooled * d.x) / d.sum(d.pooled)))
 
     @cached_property
     def evidence(self) -> np.ndarray | float:
         """The share of the degrees of freedom that zero reduction leaves. Without it, two rows outrank a million."""
-        rows, left = self.raw.sum(self.raw.n.sum(0)), self.reduced.sum(self.reduced.n.sum(0))
+        rows, left = self.raw.sum(self.raw.pooled), self.reduced.sum(self.reduced.pooled)
         return 1.0 if self.paper else np.where(rows > 2, (left - 2).clip(0) / (rows - 2), 1.0)
 
     @cached_property
@@ -75,20 +74,19 @@ def _mean_over_classes(scores: np.ndarray) -> np.ndarray:
 
 def expected_counts(d: Distributions) -> np.ndarray:
     """The counts if values and classes were independent."""
-    pooled = d.n.sum(0)
-    return d.each(d.sum(d.n)) * (pooled / d.each(d.sum(pooled)))
+    return d.each(d.sum(d.n)) * (d.pooled / d.each(d.sum(d.pooled)))
 
 
 def divergence_terms(p: np.ndarray, q: np.ndarray) -> np.ndarray:
     """Terms that add up to the sum of p log(p / q) for equal totals, and that cannot cancel."""
-    ratio = np.where(q > 0, p / q, 1.0)
-    return (q * (ratio * np.log(np.where(ratio > 0, ratio, 1.0)) - (ratio - 1))).clip(0)
+    ratio = np.divide(p, q, out=np.ones_like(p), where=q > 0)
+    return (q * (ratio * np.log(np.maximum(ratio, np.finfo(float).tiny)) - (ratio - 1))).clip(0)
 
 
 def anova(views: Views) -> np.ndarray:
     """The effect size (eq. 2): the gap between the means over the variance or, if robust, over its root."""
     d = views.reduced
-    sizes, sums, pooled = d.sum(d.n), d.sum(d.n * d.x), d.n.sum(0)
+    sizes, sums, pooled = d.sum(d.n), d.sum(d.n * d.x), d.pooled
     (own_size, other_size), (own_sum, other_sum) = against_rest(sizes), against_rest(sums)
     gap = _mean_over_classes(abs(own_sum / own_size - other_sum / other_size))
     variance = d.sum(pooled * d.x**2) / d.sum(pooled)
@@ -108,13 +106,13 @@ def fisher(views: Views) -> np.ndarray:
 def mutual_info(views: Views) -> np.ndarray:
     """The mutual information of the smoothed value and the class, in nats (eq. 6)."""
     d = views.smoothed
-    return d.sum(divergence_terms(d.n, expected_counts(d)).sum(0)) / d.sum(d.n.sum(0))
+    return d.sum(divergence_terms(d.n, expected_counts(d)).sum(0)) / d.sum(d.pooled)
 
 
 def kl_divergence(views: Views) -> np.ndarray:
     """The divergence of the positive class from the rest (eq. 7). One extra, pooled row a class keeps it finite."""
     d = views.smoothed
-    extra_row = d.n.sum(0) / d.each(d.sum(d.n.sum(0)))
+    extra_row = d.pooled / d.each(d.sum(d.pooled))
     p, q = ((n + extra_row) / d.each(d.sum(n + extra_row)) for n in against_rest(d.n))
     return _mean_over_classes(d.sum(divergence_terms(p, q)))
 
@@ -131,7 +129,7 @@ def chi_square(views: Views) -> np.ndarray:
     """Over the degrees of freedom: eq. 13 to 15 or, if robust, Pearson's statistic with Yates's correction."""
     d = views.buckets
     if views.paper:
-        pooled, (own, _) = d.n.sum(0), against_rest(d.n)
+        pooled, (own, _) = d.pooled, against_rest(d.n)
         rate = d.each(d.sum(own) / d.sum(pooled))
         return _mean_over_classes(d.sum((own / pooled - rate) ** 2 / rate)) / (d.sizes - 1).clip(1) * (d.sizes > 1)
     expected = expected_counts(d)

@@ -1,16 +1,12 @@
 """Many features' distributions laid end to end, so that a formula is written once for all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from sparsefs_spark.compiled import kernel
-from sparsefs_spark.counts.cells import Cells
-from sparsefs_spark.scoring.classes import Classes
-
-CHUNK_SIZE = 1 << 17  # counts in one Distributions, few enough for the processor's cache
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,11 @@ class Distributions:
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        """The counts of all classes together."""
+        return self.n.sum(0)
+
     def of(self, place: int) -> tuple[np.ndarray, np.ndarray]:
         """One feature's `x` and `n`."""
         columns = slice(*self.starts[place : place + 2])
@@ -37,14 +38,19 @@ class Distributions:
 
     def sum(self, columns: np.ndarray) -> np.ndarray:
         """Add up each feature's columns."""
-        return np.add.reduceat(columns, self.starts[:-1], axis=-1)
+        return self._apply(_sums, columns)
 
     def max(self, columns: np.ndarray) -> np.ndarray:
-        return np.maximum.reduceat(columns, self.starts[:-1], axis=-1)
+        return self._apply(_maxima, columns)
 
     def each(self, per_feature: np.ndarray) -> np.ndarray:
         """Repeat a feature's figure for each of its columns."""
-        return np.repeat(per_feature, self.sizes, axis=-1)
+        return self._apply(_repeats, per_feature)
+
+    def _apply(self, along_features: Callable, array: np.ndarray) -> np.ndarray:
+        """Call a kernel on one row or on several. NumPy's `reduceat` and `repeat` are slow on short stretches."""
+        rows = np.ascontiguousarray(array, float).reshape(-1, array.shape[-1])
+        return along_features(rows, self.starts).reshape(*array.shape[:-1], -1)
 
     def first(self, condition: np.ndarray) -> np.ndarray:
         """Each feature's first column that meets the condition."""
@@ -57,8 +63,8 @@ class Distributions:
 
     def centred(self) -> "Distributions":
         """Measure values from the most common one, so that a large offset cancels exactly."""
-        pooled = self.n.sum(0)
-        return replace(self, x=self.x - self.each(self.x[self.first(pooled == self.each(self.max(pooled)))]))
+        commonest = self.first(self.pooled == self.each(self.max(self.pooled)))
+        return replace(self, x=self.x - self.each(self.x[commonest]))
 
     def bucketed(self) -> "Distributions":
         """Pool the values by sign and ⌊log₂ |x|⌋, with zero on its own. A bucket's `x` is its bound nearest zero."""
@@ -82,29 +88,35 @@ def sweep(carried: np.ndarray, inflow: np.ndarray, backwards: bool) -> np.ndarra
     return out
 
 
-def distributions(piece: Cells, classes: Classes) -> Iterator[Distributions]:
-    """Yield the distributions of the features in `piece`, in order, a bounded number at a time."""
-    starts, first = piece.feature_starts(), 0
-    while first < len(starts) - 1:
-        last = max(first + 1, int(np.searchsorted(starts, starts[first] + CHUNK_SIZE // len(classes), "right")) - 1)
-        yield _distributions(piece[starts[first] : starts[last]], np.diff(starts[first : last + 1]), classes)
-        first = last
+@kernel
+def _sums(columns: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    out = np.empty((len(columns), len(starts) - 1))
+    for k in range(len(columns)):
+        for feature in range(len(starts) - 1):
+            total = 0.0
+            for i in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+                total += columns[k, i]
+            out[k, feature] = total
+    return out
 
 
-def _distributions(piece: Cells, sizes: np.ndarray, classes: Classes) -> Distributions:
-    cells, amounts, count = piece.cells, piece.amounts * classes.scale, len(sizes)
-    owners, codes = np.repeat(np.arange(count), sizes), classes.codes(piece.labels)[cells["label"]]
+@kernel
+def _maxima(columns: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    out = np.empty((len(columns), len(starts) - 1))
+    for k in range(len(columns)):
+        for feature in range(len(starts) - 1):
+            most = -np.inf
+            for i in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+                most = np.maximum(most, columns[k, i])
+            out[k, feature] = most
+    return out
 
-    def by_class(columns: np.ndarray, width: int, weights: np.ndarray) -> np.ndarray:
-        return np.bincount(codes * width + columns, weights, len(classes) * width).reshape(-1, width)
 
-    values, ranks = np.unique(np.append(cells["value"], np.zeros(count)), return_inverse=True)
-    keys, columns = np.unique(np.append(owners, np.arange(count)) * len(values) + ranks, return_inverse=True)
-    n = by_class(columns[: len(cells)], len(keys), amounts)
-    # Whole row counts decide whether a class has zeros; a difference of weights could be mere rounding.
-    has_zeros = by_class(owners, count, cells["rows"]) < classes.rows[:, None]
-    n[:, columns[len(cells) :]] += has_zeros * (classes.weights[:, None] - by_class(owners, count, amounts)).clip(0)
-    is_seen = n.any(0)
-    owners, ranks = np.divmod(keys[is_seen], len(values))
-    starts = np.searchsorted(owners, np.arange(count + 1))
-    return Distributions(cells["feature"][np.cumsum(sizes) - 1], starts, values[ranks], n.compress(is_seen, axis=1))
+@kernel
+def _repeats(figures: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    out = np.empty((len(figures), starts[-1]))
+    for k in range(len(figures)):
+        for feature in range(len(starts) - 1):
+            for i in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+                out[k, i] = figures[k, feature]
+    return out

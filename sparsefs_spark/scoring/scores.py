@@ -1,5 +1,6 @@
 """Scoring a part of the table, and the `scores.parquet` folder that holds the outcome."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +15,13 @@ from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_num
 from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine
+from sparsefs_spark.engines.threads import read_ahead
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.criteria import FUNCTIONS, Views
-from sparsefs_spark.scoring.distributions import Distributions, distributions
+from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.significance import log_p
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.settings import Formulas
 
 SCORES = "scores.parquet"
@@ -88,18 +91,20 @@ class Scores:
         self.folder = result / SCORES
         self._files = [self.folder.at(entry.path) for entry in self.folder.list() if entry.name.startswith("part-")]
 
-    def _stored(self, name: str) -> np.ndarray:
-        columns = []
-        for file in self._files:
+    def _stored(self, names: Sequence[str]) -> Iterable[list[np.ndarray]]:
+        """Some columns of each file."""
+
+        def read(file: Location) -> list[np.ndarray]:
             with file.reading(), file.storage.open(file.path) as source:
-                columns.append(to_numpy(pq.ParquetFile(source).read([name], use_threads=False)[name]))
-        return np.concatenate(columns)
+                return [*map(to_numpy, pq.ParquetFile(source).read(names, use_threads=False).columns)]
+
+        return read_ahead(read, self._files)
 
     @cached_property
     def _sorting(self) -> tuple[np.ndarray, np.ndarray]:
-        features = self._stored("feature").view(np.uint64)
+        features = np.concatenate([own for (own,) in self._stored(["feature"])]).view(np.uint64)
         order = np.argsort(features).astype(np.int32)
-        return features[order], order
+        return features.take(order), order
 
     @property
     def features(self) -> np.ndarray:
@@ -111,8 +116,19 @@ class Scores:
 
     def column(self, name: str, places: np.ndarray | None = None) -> np.ndarray:
         """One column, for all features or for those at `places` in `features`."""
-        order = self._sorting[1]
-        return self._stored(name)[order if places is None else order[places]]
+        if places is not None:
+            return self.columns([name], places)[name]
+        return np.concatenate([own for (own,) in self._stored([name])]).take(self._sorting[1])
+
+    def columns(self, names: Sequence[str], places: np.ndarray) -> dict[str, np.ndarray]:
+        """Some columns for the features at `places`, with only a few files in memory at a time."""
+        lines, inverse = np.unique(self._sorting[1][places], return_inverse=True)
+        picked, first = [], 0
+        for columns in self._stored(names):
+            start, end = np.searchsorted(lines, [first, first + len(columns[0])])
+            picked.append([column[lines[start:end] - first] for column in columns])
+            first += len(columns[0])
+        return {name: np.concatenate(own)[inverse] for name, own in zip(names, zip(*picked, strict=True), strict=True)}
 
     def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the place in `features` of each uint64 id, and whether it is there at all."""
@@ -133,7 +149,7 @@ def save_scored(
         columns = {column: to_arrow(values) for column, values in score(piece, classes, settings).items()}
         if classes.positive is None:
             columns["positive_rows"] = pa.nulls(len(columns["feature"]), pa.int64())
-        return {f"{SCORES}/{name}": parquet_bytes(columns, plain=["feature"])}
+        return {f"{SCORES}/{name}": parquet_bytes(columns, {"feature": "PLAIN"})}
 
     table = save(engine, counted, result, scores_file)
     if not table.features:

@@ -31,14 +31,14 @@ def smooth(d: Distributions, bandwidth: float, most_zeros: float) -> Distributio
 def _mean_deviation(d: Distributions) -> np.ndarray:
     """The mean absolute deviation, with the zeros thinned to half of the rows."""
     d = reduce_zeros_pooled(d, 0.5).centred()
-    weights = d.n.sum(0)
+    weights = d.pooled
     total = d.sum(weights)
     return d.sum(weights * abs(d.x - d.each(d.sum(weights * d.x) / total))) / total
 
 
 def _median_size(d: Distributions) -> np.ndarray:
     """The median of |x| over the non-zero rows, which one outlier cannot move."""
-    sizes, weights = abs(d.x), d.n.sum(0) * (d.x != 0)
+    sizes, weights = abs(d.x), d.pooled * (d.x != 0)
     if (d.x < 0).any():
         order = np.lexsort((sizes, d.each(np.arange(len(d.features)))))
         sizes, weights = sizes[order], weights[order]

@@ -9,7 +9,7 @@ from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Job
-from sparsefs_spark.scoring.distributions import distributions
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.search.gather import gather
 from sparsefs_spark.search.shortlist import shortlist
 from sparsefs_spark.search.weights import class_probability_weights, neighbour_weights, prediction_weights

@@ -10,8 +10,8 @@ from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError, quoted
 from sparsefs_spark.scoring.classes import Classes, classes_of
-from sparsefs_spark.scoring.distributions import distributions
 from sparsefs_spark.scoring.scores import score
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.selection.eligibility import IdSet
 from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.settings import CRITERIA, Formulas

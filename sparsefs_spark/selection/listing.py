@@ -1,5 +1,6 @@
 """`selected.csv`: the chosen features as people want to read them."""
 
+import functools
 import re
 from collections.abc import Mapping
 
@@ -9,11 +10,13 @@ import pyarrow.csv
 
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.arrow import reader_of, to_arrow, to_strings
+from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
-from sparsefs_spark.scoring.distributions import Distributions, distributions
+from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.scores import Scores
+from sparsefs_spark.scoring.tabulating import distributions
 from sparsefs_spark.settings import CRITERIA
 
 SELECTED = "selected.csv"
@@ -34,7 +37,7 @@ def from_cell(cell: str) -> str:
 def write_csv(file: Location, columns: Mapping[str, np.ndarray | list[str]]) -> None:
     """Write numbers and text for people and spreadsheets."""
     arrays = [
-        to_strings([*map(as_cell, values)])
+        to_strings([*map(functools.cache(as_cell), values)])
         if isinstance(values, list)
         else to_arrow(values).view(pa.from_numpy_dtype(values.dtype))
         for values in columns.values()
@@ -88,12 +91,13 @@ def write_selected(
 ) -> None:
     places, is_scored = scores.find(features[:MOST_LISTED])
     places = places[is_scored]
-    ids, rows = scores.features[places], scores.column("nonzero_rows", places)
+    ids, stored = scores.features[places], scores.columns(["nonzero_rows", *CRITERIA], places)
+    rows = stored.pop("nonzero_rows")
     found = {name: np.zeros(len(ids)) for name in ("points_to", "rate", "base", "share")}
-    by_id = np.argsort(ids)
+    index = IdIndex.of(ids)
     for piece in table.read(ids):
         for d in distributions(piece, classes):
-            own, lines = profile(d, classes), by_id[np.searchsorted(ids, d.features, sorter=by_id)]
+            own, lines = profile(d, classes), index.find(d.features)
             for name, column in found.items():
                 column[lines] = own[name]
     rate, base = found["rate"], found["base"]
@@ -108,4 +112,4 @@ def write_selected(
         "points_to": [classes.names[code] for code in found["points_to"].astype(int).tolist()],
     }
     columns |= {name: values.astype(np.float32) for name, values in figures.items()}
-    write_csv(result / SELECTED, columns | {name: scores.column(name, places) for name in CRITERIA})
+    write_csv(result / SELECTED, columns | stored)

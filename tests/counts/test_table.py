@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import sparsefs_spark
 from sparsefs_spark.counts import counting
-from sparsefs_spark.counts.cells import flattened, piled
+from sparsefs_spark.counts.merging import added_up, piled
 from sparsefs_spark.data.libsvm import parse
 from sparsefs_spark.settings import Reading
 from tests.data.samples import cells_of, files_in, mixed_text, plain_table, refusal, table_of, write
@@ -57,7 +57,7 @@ def test_any_order_and_grouping_of_merges(text, seed):
         while len(piles) > 1:
             draws.shuffle(piles)
             piles.append(piled(piles.pop(), piles.pop()))
-    assert cells_of(flattened(piles[0]) for piles in by_block.values()) == coarsened(plain_table(text))
+    assert cells_of(added_up(piles[0]) for piles in by_block.values()) == coarsened(plain_table(text))
 
 
 def test_a_task_hands_its_table_on_before_it_outgrows_its_budget(monkeypatch):
@@ -66,7 +66,7 @@ def test_a_task_hands_its_table_on_before_it_outgrows_its_budget(monkeypatch):
     (raw,) = parse([text.encode()], Reading())
     piles = [pile for _, pile in counting.count([raw.batch])]
     assert max(len(pile[0]) for pile in piles) <= 32
-    assert cells_of([flattened(functools.reduce(piled, piles))]) == plain_table(text)
+    assert cells_of([added_up(functools.reduce(piled, piles))]) == plain_table(text)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import uuid
 import pytest
 
 import sparsefs_spark
-from sparsefs_spark.counts.cells import flattened, piled
 from sparsefs_spark.counts.counting import count
+from sparsefs_spark.counts.merging import added_up, piled
 from sparsefs_spark.data.publishing import publishing
 from sparsefs_spark.data.sources import open_data
 from sparsefs_spark.engines import hadoop
@@ -44,7 +44,7 @@ def scan(on_spark):
         merged, totals = on_spark.scan(
             open_data(inputs, on_spark.locate, Reading(**reading)).rows, count, piled, title=""
         )
-        return cells_of(map(flattened, merged.collect().values())), totals
+        return cells_of(map(added_up, merged.collect().values())), totals
 
     return run
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pytest
 
 import sparsefs_spark
-from sparsefs_spark.counts.cells import flattened, piled
 from sparsefs_spark.counts.counting import count
+from sparsefs_spark.counts.merging import added_up, piled
 from sparsefs_spark.data.sources import open_data
 from sparsefs_spark.engines.session import open_engine
 from sparsefs_spark.settings import Reading, Running
@@ -59,5 +59,5 @@ def test_a_task_that_runs_twice_counts_once(tmp_path, spark, monkeypatch):
         monkeypatch.setattr(engine, "_scan", lambda rows, job, *rest: scan(rows, Replaying(job), *rest))
         rows = open_data([path], engine.locate, Reading(split_size=40, skip_bad_rows=1)).rows
         merged, totals = engine.scan(rows, count, piled, title="")
-        assert cells_of(map(flattened, merged.collect().values())) == CLEAN_TABLE
+        assert cells_of(map(added_up, merged.collect().values())) == CLEAN_TABLE
     assert (totals.rows, totals.skipped_rows) == ({"0": 4, "1": 2}, 1)
