@@ -20,19 +20,20 @@ from sparsefs_spark.counts.building import build, save
 from sparsefs_spark.counts.table import Table, open_table
 from sparsefs_spark.data.listing import COUNTS
 from sparsefs_spark.data.publishing import open_result
+from sparsefs_spark.data.sheets import write_csv
 from sparsefs_spark.data.synthetic import make_world, write_part
-from sparsefs_spark.engines.threads import in_order, thread_count
+from sparsefs_spark.engines.threads import thread_count
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.evaluation import evaluating
 from sparsefs_spark.evaluation.result import Evaluation, read_evaluation
 from sparsefs_spark.job import Job, Path, start
+from sparsefs_spark.pool import in_order
 from sparsefs_spark.progress import progress
 from sparsefs_spark.report.page import write_report
 from sparsefs_spark.scoring.classes import classes_of
 from sparsefs_spark.selection.cuts import choose, require_testable
 from sparsefs_spark.selection.eligibility import parse_ids, read_rules
 from sparsefs_spark.selection.inspecting import describe, describe_counted, write_distributions
-from sparsefs_spark.selection.listing import write_csv
 from sparsefs_spark.selection.result import SELECTION, Selection
 from sparsefs_spark.selection.selecting import count_and_score, write_selection
 from sparsefs_spark.settings import Generating

@@ -39,4 +39,4 @@ def quoted(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     """A count with its noun, as in "1 row" and "2,000 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "sparsefs_spark"
 
 # A module may import from its own layer and from those before it.
 LAYERS = [
-    {"", "errors", "compiled", "progress", "labels", "parsers", "config", "settings"},
+    {"", "errors", "compiled", "intrinsics", "pool", "progress", "labels", "parsers", "config", "settings"},
     {"data"},
     {"engines"},
     {"counts"},

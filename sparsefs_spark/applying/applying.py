@@ -12,6 +12,7 @@ from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.parquet_writer import WIDEST_VECTOR
 from sparsefs_spark.data.publishing import Draft
 from sparsefs_spark.data.screening import NO_ROWS
+from sparsefs_spark.data.sheets import read_csv, write_csv
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.data.text_files import TextSplit
@@ -19,7 +20,6 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Job
 from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.selection.crossing import ids_in
-from sparsefs_spark.selection.listing import read_csv, write_csv
 from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.settings import Settings
 

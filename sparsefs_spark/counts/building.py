@@ -64,7 +64,7 @@ def _load(part: Part, folder: str, content: bytes) -> Iterator[tuple[int, Pile]]
 
 
 def origin_of(data: Data, totals: Totals) -> Origin:
-    reading, sources = data.rows.reader.reading, [str(file.location.resolved()) for file in data.rows.files]
+    reading, sources = data.rows.reader.reading, [file.source for file in data.rows.files]
     positive = reading.positive if totals.multi_label else None
     return Origin(totals, sources, data.weighted, reading.bare_ids, positive, data.width)
 

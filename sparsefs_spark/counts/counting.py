@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsefs_spark.compiled import borrowing_kernel, read_only
+from sparsefs_spark.compiled import borrowing_kernel, read_only, step
 from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of_one
 from sparsefs_spark.counts.merging import Pile
 from sparsefs_spark.data.batch import GOLDEN, Batch
@@ -42,15 +42,13 @@ def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
         entries = Entries(*map(read_only, (batch.indptr, batch.ids, batch.values.view(u64), batch.labels, row_weights)))
         if scratch.shape[1] < len(batch.ids) + AHEAD:
             scratch = np.zeros((3, 2 * len(batch.ids) + AHEAD), np.uint32)
-        rows, labels, hashes = scratch
-        _hash_entries(entries, label_codes, rows, labels, hashes)
         entry = 0
         while entry < len(batch.ids):
             if 2 * filled >= len(slots):
                 yield from _by_block(slots, weights, filled, codes)
                 size = min(MOST_SLOTS, 4 * len(slots) or min(FIRST_SLOTS, 4 << len(batch.ids).bit_length()))
                 slots, weights, filled = memory[:size], np.zeros(size if len(row_weights) else 0), 0
-            entry, filled = _add_entries(entries, rows, labels, hashes, entry, slots, weights, filled)
+            entry, filled = _add_entries(entries, label_codes, scratch, entry, slots, weights, filled)
     yield from _by_block(slots, weights, filled, codes)
     _spare.slots = memory
 
@@ -107,7 +105,7 @@ def _drain(
             out_weights[to] = weights[place]
 
 
-@borrowing_kernel
+@step
 def _hash_entries(
     entries: Entries, label_codes: np.ndarray, rows: np.ndarray, labels: np.ndarray, hashes: np.ndarray
 ) -> None:
@@ -129,18 +127,21 @@ def _hash_entries(
 @borrowing_kernel
 def _add_entries(
     entries: Entries,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    hashes: np.ndarray,
+    label_codes: np.ndarray,
+    scratch: np.ndarray,
     first_entry: int,
     slots: np.ndarray,
     weights: np.ndarray,
     filled: int,
 ) -> tuple[int, int]:
     """Count entries in an open-addressed table until it is half full. Return the next entry and the slots filled."""
-    mask = u64(len(slots) - 1)
+    rows, labels, hashes, mask = scratch[0], scratch[1], scratch[2], u64(len(slots) - 1)
+    if not first_entry:
+        _hash_entries(entries, label_codes, rows, labels, hashes)
     for entry in range(u64(first_entry), u64(len(entries.ids))):
-        prefetch(slots, hashes[entry + u64(AHEAD)] & mask)
+        coming = hashes[entry + u64(AHEAD)] & mask
+        prefetch(slots, coming)
+        prefetch(slots, coming + u64(2))  # the next cache line, where a collision leads
         feature, value, label, place = entries.ids[entry], entries.values[entry], labels[entry], hashes[entry] & mask
         if value << u64(1) == 0:
             continue

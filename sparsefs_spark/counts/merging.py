@@ -22,15 +22,14 @@ def piled(first: Pile, second: Pile) -> Pile:
     """Join two piles. Pieces wait until they outnumber the first in cells, so all the sorting takes n log n, not n²."""
     pile = first + second
     waiting = sum(len(piece) for piece in pile[1:])
-    return (added_up(pile),) if waiting >= max(FEWEST_ADDED, len(pile[0])) or len(pile) > MOST_PIECES else pile
+    return (added_up(pile).copy(),) if waiting >= max(FEWEST_ADDED, len(pile[0])) or len(pile) > MOST_PIECES else pile
 
 
 def added_up(pile: Pile) -> Cells:
-    """The distinct cells of a pile, sorted."""
+    """The distinct cells of a pile, sorted. They are a view of memory for the whole pile."""
     total = ordered(joined(pile, tuple(sorted({label for piece in pile for label in piece.labels}))))
     _coarsen(total.cells, np.empty(4 * MOST_VALUES, np.int64))
-    size = _add_equals(total.cells, total.weights)
-    return total if size == len(total) else total[:size].copy()
+    return total[: _add_equals(total.cells, total.weights)]
 
 
 @step

@@ -10,6 +10,7 @@ from sparsefs_spark.compiled import borrowing_kernel, step
 from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.intrinsics import bit_length
 
+FEATURE_BITS = 28
 LONGEST_INSERTED = 64  # a longer tie gets keys of its own
 u64 = np.uint64
 
@@ -18,11 +19,11 @@ def ordered(piece: Cells) -> Cells:
     """Return a sorted copy. Equal cells keep their order, so that sums of weights repeat to the last bit."""
     keys = np.empty(len(piece), np.uint64)
     place_bits = len(piece).bit_length()
-    _pack(piece.cells, place_bits, keys)
+    tied_bits = _pack(piece.cells, place_bits, keys)
     keys.sort()
     out = piece[keys & u64((1 << place_bits) - 1)]
     ties = np.empty((len(piece) // LONGEST_INSERTED, 2), np.int64)
-    for start, end in ties[: _break_ties(keys, place_bits, out.cells, out.weights, ties)].tolist():
+    for start, end in ties[: _break_ties(keys, tied_bits, out.cells, out.weights, ties)].tolist():
         tie = ordered(out[start:end])
         out.cells[start:end].view(np.uint8)[:], out.weights[start:end] = tie.cells.view(np.uint8), tie.weights
     return out
@@ -43,18 +44,23 @@ def _appended(key: np.uint64, field: np.uint64, span: np.uint64, room: int) -> t
 
 
 @borrowing_kernel
-def _pack(cells: np.ndarray, place_bits: int, keys: np.ndarray) -> None:
+def _pack(cells: np.ndarray, place_bits: int, keys: np.ndarray) -> int:
+    """Fill `keys`. Return how many low bits to ignore in finding the keys whose cells may be out of order."""
     low, high = (~u64(0), ~u64(0), ~u64(0)), (u64(0), u64(0), u64(0))
     for cell in cells:
         feature, label, value = _fields(cell)
         low = min(low[0], feature), min(low[1], label), min(low[2], value)
         high = max(high[0], feature), max(high[1], label), max(high[2], value)
+    # Hashed ids all but differ in their leading bits, so the rest make way for the label and the value.
+    spans, feature_bits = (high[0] - low[0], high[1] - low[1], high[2] - low[2]), min(FEATURE_BITS, 64 - place_bits)
+    spare = 64 - place_bits - min(bit_length(spans[0]), feature_bits)
     for place, cell in enumerate(cells):
         feature, label, value = _fields(cell)
-        key, room = _appended(u64(0), feature - low[0], high[0] - low[0], 64 - place_bits)
-        key, room = _appended(key, label - low[1], high[1] - low[1], room)
-        key, room = _appended(key, value - low[2], high[2] - low[2], room)
-        keys[place] = key << u64(place_bits) | u64(place)
+        key, _ = _appended(u64(0), feature - low[0], spans[0], feature_bits)
+        key, room = _appended(key, label - low[1], spans[1], spare)
+        key, room = _appended(key, value - low[2], spans[2], room)
+        keys[place] = key << u64(room) << u64(place_bits) | u64(place)
+    return place_bits + spare * (bit_length(spans[0]) > feature_bits)
 
 
 @step
@@ -76,9 +82,9 @@ def _swap(cells: np.ndarray, weights: np.ndarray, first: int, second: int) -> No
 
 
 @borrowing_kernel
-def _break_ties(keys: np.ndarray, place_bits: int, cells: np.ndarray, weights: np.ndarray, ties: np.ndarray) -> int:
+def _break_ties(keys: np.ndarray, tied_bits: int, cells: np.ndarray, weights: np.ndarray, ties: np.ndarray) -> int:
     """Sort short ties by insertion. Note the long ones that are out of order in `ties`, and return their number."""
-    found, place, tied = 0, 1, u64(1) << u64(place_bits)
+    found, place, tied = 0, 1, u64(1) << u64(tied_bits)
     while place < len(cells):
         if _precedes(cells[u64(place)], cells[u64(place - 1)]):
             start, end = place, place

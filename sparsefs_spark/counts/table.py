@@ -17,8 +17,8 @@ from sparsefs_spark.data.listing import MANIFEST
 from sparsefs_spark.data.lookup import IdIndex
 from sparsefs_spark.data.publishing import read_json, write_json
 from sparsefs_spark.data.storage import Location
-from sparsefs_spark.engines.threads import read_ahead
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.pool import map_ahead
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Table:
         def read_part(part: Part) -> Cells:
             return decode(part, (self.folder / part.name).read(), str(self.folder), only)
 
-        return filter(len, read_ahead(read_part, [part for part in self.parts if blocks.intersection(part.blocks)]))
+        return filter(len, map_ahead(read_part, [part for part in self.parts if blocks.intersection(part.blocks)]))
 
 
 def open_table(folder: Location) -> Table:

@@ -36,9 +36,10 @@ def reader_of(content: bytes) -> pa.NativeFile:
 
 def parquet_bytes(columns: dict[str, pa.Array], encodings: dict[str, str]) -> pa.Buffer:
     """Encode one Parquet file. Columns without an encoding get a dictionary, after which compressing gains little."""
+    fields = [pa.field(name, column.type, nullable=column.null_count > 0) for name, column in columns.items()]
     sink = pa.BufferOutputStream()
     pq.write_table(
-        pa.Table.from_arrays(list(columns.values()), names=list(columns)),
+        pa.Table.from_arrays(list(columns.values()), schema=pa.schema(fields)),
         sink,
         use_dictionary=[name for name in columns if name not in encodings],
         column_encoding=encodings,

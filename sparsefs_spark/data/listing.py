@@ -17,9 +17,10 @@ COUNTS, MANIFEST = "counts", "_manifest.json"
 
 @dataclass(frozen=True)
 class DataFile:
-    """A file as it was when it was listed."""
+    """A file as it was when it was listed. `source` names it with links followed."""
 
     location: Location
+    source: str
     size: int
     modified: int
 
@@ -44,9 +45,9 @@ def list_inputs(inputs: Iterable[Location]) -> Listing:
             if (parent / MARKER).stat() or (parent / OLD).stat():
                 require_whole(parent)
         for entry in entries:
-            for found in _walk(location, entry, frozenset()):
+            for found in _walk(location, entry, location.at(entry.path).resolved(), frozenset()):
                 if isinstance(found, DataFile):
-                    files.setdefault(str(found.location.resolved()), found)
+                    files.setdefault(found.source, found)
                 else:
                     tables.append(found)
     return Listing(list(files.values()), tables)
@@ -73,14 +74,14 @@ def would_list(pattern: Location, place: Location) -> bool:
     )
 
 
-def _walk(root: Location, entry: Entry, above: frozenset[str]) -> Iterator[DataFile | Location]:
+def _walk(root: Location, entry: Entry, resolved: Location, above: frozenset[str]) -> Iterator[DataFile | Location]:
     location = root.at(entry.path)
     if not entry.is_folder:
         if entry.size < 0:
             raise InputError(f"{location} is a pipe, a device or a broken link, not a file")
-        yield DataFile(location, entry.size, entry.modified)
+        yield DataFile(location, str(resolved), entry.size, entry.modified)
         return
-    if (resolved := str(location.resolved())) in above:
+    if str(resolved) in above:
         return  # a link back to a folder that is being listed
     children = location.list()
     names = {child.name for child in children}
@@ -91,7 +92,7 @@ def _walk(root: Location, entry: Entry, above: frozenset[str]) -> Iterator[DataF
         return
     for child in sorted(children, key=_natural_order):
         if _name_matches(child.name, "*"):
-            yield from _walk(root, child, above | {resolved})
+            yield from _walk(root, child, resolved.resolved_child(child.name), above | {str(resolved)})
 
 
 def _natural_order(entry: Entry) -> list[str | int]:

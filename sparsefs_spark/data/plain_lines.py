@@ -126,7 +126,10 @@ def _read_whole_values(
     for entry in range(len(blanks)):
         numbers[entry] = word_at(text, ends[entry])
     for entry in range(len(blanks)):
-        has_id, tail = (ends[entry] > blanks[entry] + 1) & (numbers[entry] & u64(0xFF) == COLON), numbers[entry] >> u64(8)
+        has_id, tail = (
+            (ends[entry] > blanks[entry] + 1) & (numbers[entry] & u64(0xFF) == COLON),
+            numbers[entry] >> u64(8),
+        )
         length = min(count_digits(tail), 6)
         length *= has_id & (tail >> u64(8 * length) & u64(0xFF) <= SPACE)
         numbers[entry] = np.float64(np.int32(digits_value(tail, length))).view(np.uint64)

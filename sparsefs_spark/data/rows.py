@@ -119,13 +119,13 @@ class Reader:
                 yield batch
 
     def _used(self, batch: Batch, first_row: int) -> Batch:
-        used = np.ones(len(batch), bool) if batch.weights is None else batch.weights > 0
+        used = np.True_ if batch.weights is None else batch.weights > 0
         if self.marked:
             shift = self.marked.contains(batch.split, first_row, len(batch)) * np.int32(len(batch.label_names))
             names = batch.label_names + tuple(HELD + name for name in batch.label_names)
             batch = replace(batch, labels=batch.labels + shift, label_names=names)
         if self.hold_out:
-            used &= self.hold_out.contains(batch.split, first_row, len(batch))
+            used = used & self.hold_out.contains(batch.split, first_row, len(batch))
         return batch if used.all() else batch.take(np.flatnonzero(used))
 
 

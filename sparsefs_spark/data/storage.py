@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -66,7 +66,7 @@ class Location:
         return self.at(f"{self.path.rstrip('/')}/{name}")
 
     def at(self, path: str) -> "Location":
-        return replace(self, path=path)
+        return Location(self.storage, path, self.prefix)
 
     @property
     def name(self) -> str:
@@ -83,6 +83,11 @@ class Location:
     def resolved(self) -> "Location":
         """Follow symbolic links, where the storage has them."""
         return self.at(os.path.realpath(self.path)) if self.is_local else self
+
+    def resolved_child(self, name: str) -> "Location":
+        """The same for a name in this folder, which is resolved already. It spares a look at each folder above."""
+        child = self / name
+        return child.resolved() if self.is_local and os.path.islink(child.path) else child
 
     def holds(self, other: "Location") -> bool:
         """Whether `other` is this place or lies below it."""

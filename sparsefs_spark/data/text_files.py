@@ -18,11 +18,11 @@ REQUEST_BYTES = 16 << 20  # each read of an object store is a round trip
 LONGEST_LINE = 64 << 20
 EXPANSION = 5  # roughly, the bytes of text in a compressed byte
 OPEN_COST = 16 << 10  # the bytes that could be parsed in the time that a file takes to open
+_SUFFIXES = {".gzip": "gzip", ".zstd": "zstd"} | {suffix: codec for codec, suffix in CODECS.items()}
 
 
 def codec_of(name: str) -> str | None:
-    suffixes = {".gzip": "gzip", ".zstd": "zstd"} | {suffix: codec for codec, suffix in CODECS.items()}
-    return next((codec for suffix, codec in suffixes.items() if name.lower().endswith(suffix)), None)
+    return _SUFFIXES.get(name[name.rfind(".") :].lower())
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,11 @@ class TextSplit:
             pieces = self._unpacked(file, codec, tick) if codec else self._range(file, tick)
             yield from parse(whole_lines(pieces), reading)
 
-    def _range(self, file: BinaryIO, tick: Callable[[int], None]) -> Iterator[bytes]:
-        position, end = _next_line(file, self.start) if self.start else 0, _next_line(file, self.end)
-        file.seek(position)
+    def _range(self, file: pa.NativeFile, tick: Callable[[int], None]) -> Iterator[bytes]:
+        position, end = 0, file.size()
+        if self.start or self.end < end:
+            position, end = _next_line(file, self.start) if self.start else 0, _next_line(file, self.end)
+            file.seek(position)
         at_once = REQUEST_BYTES if self.file.storage.direct and not self.file.is_local else CHUNK_BYTES
         while position < end and (block := file.read(min(at_once, end - position))):
             position += len(block)

@@ -29,7 +29,7 @@ def scanned_files(frame: DataFrame, locate: Callable[[str], Location]) -> Sequen
         location = locate(unquote(url))
         if not location.storage.direct or not (entry := location.stat()):
             return []
-        files.append(DataFile(location, entry.size, entry.modified))
+        files.append(DataFile(location, str(location.resolved()), entry.size, entry.modified))
     return files
 
 

@@ -1,11 +1,10 @@
 """The engine for one machine: a pool of threads, and no JVM. The kernels release the GIL."""
 
-import collections
 import functools
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,39 +12,15 @@ from sparsefs_spark.data.ledger import Ledger
 from sparsefs_spark.data.rows import Rows, StopReading, pack
 from sparsefs_spark.data.storage import Location, locate
 from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, Result, Stored, Value
+from sparsefs_spark.pool import in_order
 from sparsefs_spark.progress import progress
 from sparsefs_spark.settings import Running
-
-READERS = 3
 
 
 def thread_count(settings: Running) -> int:
     return settings.threads or (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-
-
-def in_order(
-    calls: Iterable[Callable[[], Result]], threads: int, stop: Callable[[], None] = lambda: None
-) -> Generator[Result, None, None]:
-    """Make the calls on a pool, only a few ahead of the consumer. `stop` is called if the consumer leaves early."""
-    pending: collections.deque[Future[Result]] = collections.deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for call in calls:
-            pending.append(pool.submit(call))
-            if len(pending) > threads + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        stop()
-        pool.shutdown(cancel_futures=True)
-
-
-def read_ahead(read: Callable[[Any], Result], files: Sequence[Any]) -> Iterable[Result]:
-    """Read a result's files in order, a few at once."""
-    return in_order((functools.partial(read, file) for file in files), READERS) if len(files) > 1 else map(read, files)
 
 
 @dataclass

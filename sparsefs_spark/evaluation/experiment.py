@@ -52,7 +52,7 @@ def divide(data: Data, test: Data | None, settings: Settings) -> Division:
 
 def shared_source(sources: Sequence[str], rows: Rows) -> str | None:
     """A file of `rows` that a table was counted from."""
-    return min(set(sources) & {str(file.location.resolved()) for file in rows.files}, default=None)
+    return min(set(sources) & {file.source for file in rows.files}, default=None)
 
 
 def ranked_nests(scored: Scored, rules: Rules, rankings: Sequence[str], shares: Sequence[float]) -> dict[str, Nest]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sparsefs_spark.data.publishing import read_json, write_json
+from sparsefs_spark.data.sheets import write_csv
 from sparsefs_spark.data.storage import Location
-from sparsefs_spark.selection.listing import write_csv
 
 EVALUATION_CSV, EVALUATION_JSON = "evaluation.csv", "evaluation.json"
 

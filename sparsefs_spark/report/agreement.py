@@ -39,5 +39,5 @@ def agreement(selection: Selection) -> Agreement:
     top = max(1, min(among // 2, max(fewest, round(among * len(selection.features) / selection.features_seen))))
     is_top = np.zeros((len(CRITERIA), among), bool)
     for own, criterion in zip(is_top, CRITERIA, strict=True):
-        own[best_first(standing(scores, criterion))[:top]] = True
+        own[best_first(standing(scores, criterion), top)] = True
     return Agreement([[np.count_nonzero(a & b) / top for b in is_top] for a in is_top], top, among)

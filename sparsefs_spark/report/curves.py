@@ -7,6 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from sparsefs_spark.errors import plural
 from sparsefs_spark.report import formats
 from sparsefs_spark.report.plots import Point, line_plot, round_axis, share_axis
 from sparsefs_spark.settings import RANKINGS
@@ -29,7 +30,7 @@ class Metric:
 
     def point(self, line: Line) -> Point:
         value, low, high = map(self.show, self.of(line))
-        tip = f"{line['features']:,} features: {value} ({low} to {high})"
+        tip = f"{plural(line['features'], 'feature')}: {value} ({low} to {high})"
         return Point(math.log10(line["share"]), *self.of(line), tip)
 
 

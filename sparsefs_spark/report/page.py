@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 
 from sparsefs_spark import __version__
-from sparsefs_spark.errors import scrub
+from sparsefs_spark.errors import plural, scrub
 from sparsefs_spark.report import curves, formats, plots
 from sparsefs_spark.report.agreement import agreement
 from sparsefs_spark.report.leaks import leak_warning
@@ -87,7 +87,7 @@ def _subject(sources: list[str]) -> str:
 
 def _tiles(selection: Selection) -> list[tuple[str, str]]:
     classes, rows = selection.scored_classes, selection.rows
-    positives = (formats.percent(classes.rows[1] / rows), f"positive, {classes.rows[1]:,} rows")
+    positives = (formats.percent(classes.rows[1] / rows), f"positive, {plural(classes.rows[1], 'row')}")
     return [
         (formats.count(rows), "rows"),
         positives if classes.positive else (formats.count(len(classes)), "classes"),

@@ -7,21 +7,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sparsefs_spark.compiled import kernel, step
 from sparsefs_spark.counts.building import Counted, save
 from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_numpy
-from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.engines.base import Engine
-from sparsefs_spark.engines.threads import read_ahead
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.pool import map_ahead
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.criteria import FUNCTIONS, Views
 from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.significance import log_p
 from sparsefs_spark.scoring.tabulating import distributions
+from sparsefs_spark.scoring.twins import group_twins
 from sparsefs_spark.settings import Formulas
 
 SCORES = "scores.parquet"
@@ -40,48 +39,18 @@ def score_distributions(d: Distributions, settings: Formulas) -> dict[str, np.nd
 
 def score(piece: Cells, classes: Classes, settings: Formulas) -> dict[str, np.ndarray]:
     """Return the columns of `scores.parquet` for the features in `piece`."""
-    starts, cells = piece.feature_starts(), piece.cells
     # Most rare features have the same few cells as some other, so each distribution is scored once.
-    twins = _first_twins(cells, piece.weights, starts)
-    is_first = twins == np.arange(len(twins))
-    distinct = piece if is_first.all() else piece[np.flatnonzero(np.repeat(is_first, np.diff(starts)))]
+    features, times, places = group_twins(piece.cells, piece.weights, piece.feature_starts())
+    distinct = piece if len(places) == len(piece) else piece[places]
     chunks = [score_distributions(d, settings) for d in distributions(distinct, classes)]
-    places = (np.cumsum(is_first) - 1)[twins]
-    is_positive = classes.codes(piece.labels)[cells["label"]] == 1
-    return {
-        "feature": cells["feature"][starts[:-1]],
-        "nonzero_rows": np.add.reduceat(cells["rows"], starts[:-1]),
-        "positive_rows": np.add.reduceat(cells["rows"] * is_positive, starts[:-1]),
-        **{name: np.concatenate([chunk[name] for chunk in chunks])[places] for name in chunks[0]},
+    rows, starts = distinct.cells["rows"], distinct.feature_starts()[:-1]
+    is_positive = classes.codes(piece.labels)[distinct.cells["label"]] == 1
+    columns = {
+        "nonzero_rows": np.add.reduceat(rows, starts),
+        "positive_rows": np.add.reduceat(rows * is_positive, starts),
+        **{name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]},
     }
-
-
-@step
-def _are_twins(cells: np.ndarray, weights: np.ndarray, first: int, second: int, size: int) -> bool:
-    for offset in range(size):
-        a, b = cells[first + offset], cells[second + offset]
-        if a.value != b.value or a.rows != b.rows or a.label != b.label:
-            return False
-        if len(weights) and weights[first + offset] != weights[second + offset]:
-            return False
-    return True
-
-
-@kernel
-def _first_twins(cells: np.ndarray, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """For each feature, an earlier one with the same cells, or itself. A twin that is missed is merely scored again."""
-    twins, recent = np.arange(len(starts) - 1), np.zeros(1 << 16, np.int64)
-    for feature in range(len(twins)):
-        start, size, hashed = starts[feature], starts[feature + 1] - starts[feature], np.uint64(0)
-        for cell in cells[start : start + size]:
-            content = np.float64(cell.value).view(np.uint64) + np.uint64(cell.rows << 14) + np.uint64(cell.label)
-            hashed = (hashed ^ (hashed >> np.uint64(32)) ^ content) * GOLDEN
-        other = recent[hashed >> np.uint64(48)]
-        if starts[other + 1] - starts[other] == size and _are_twins(cells, weights, starts[other], start, size):
-            twins[feature] = other
-        else:
-            recent[hashed >> np.uint64(48)] = feature
-    return twins
+    return {"feature": features} | {name: np.repeat(column, times) for name, column in columns.items()}
 
 
 class Scores:
@@ -98,7 +67,7 @@ class Scores:
             with file.reading(), file.storage.open(file.path) as source:
                 return [*map(to_numpy, pq.ParquetFile(source).read(names, use_threads=False).columns)]
 
-        return read_ahead(read, self._files)
+        return map_ahead(read, self._files)
 
     @cached_property
     def _sorting(self) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +101,8 @@ class Scores:
 
     def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the place in `features` of each uint64 id, and whether it is there at all."""
-        places = np.searchsorted(self.features, ids).clip(max=len(self) - 1)
+        order, places = np.argsort(ids), np.empty(len(ids), np.int64)  # in order, they are found far sooner
+        places[order] = np.searchsorted(self.features, ids[order]).clip(max=len(self) - 1)
         return places, self.features[places] == ids
 
     def to_arrow(self) -> pa.Table:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sparsefs_spark.data.sheets import write_csv
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.search.options import Outcome
 from sparsefs_spark.search.relevance import Relevance
-from sparsefs_spark.selection.listing import write_csv
 
 MOST_REDUNDANT = 200  # in selection.json; redundancy.csv has all
 

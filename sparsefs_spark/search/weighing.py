@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsefs_spark.applying.applying import WEIGHTS
 from sparsefs_spark.data.lookup import IdIndex
+from sparsefs_spark.data.sheets import write_csv
 from sparsefs_spark.data.storage import Location
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.job import Job
@@ -15,7 +16,6 @@ from sparsefs_spark.search.shortlist import shortlist
 from sparsefs_spark.search.weights import class_probability_weights, neighbour_weights, prediction_weights
 from sparsefs_spark.selection.cuts import DEFAULT_BY, Choice
 from sparsefs_spark.selection.eligibility import read_rules
-from sparsefs_spark.selection.listing import write_csv
 from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.selection.selecting import Scored, count_and_score, write_selection
 from sparsefs_spark.settings import WEIGHTINGS, Gathering, Weighing

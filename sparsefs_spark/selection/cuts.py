@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.errors import InputError, plural
 from sparsefs_spark.scoring.scores import Scores
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.ranking import best_first, standing
@@ -48,19 +48,18 @@ def choose(scores: Scores, cut: Cut, rules: Rules) -> Choice:
         values = standings / 12 if by == "consensus" else scores.column(by)
         allowed &= values <= cut.threshold if by in ("consensus", "bayes_error") else values >= cut.threshold
     unseen = rules.keep.ids[~scores.find(rules.keep.ids)[1]]
-    order = best_first(standings)
-    others = order[(allowed & ~kept)[order]]
+    others = np.flatnonzero(allowed & ~kept)
     room = len(others) if top is None else max(0, count_of(top, len(scores)) - int(kept.sum()) - len(unseen))
-    is_chosen = kept.copy()
-    is_chosen[others[:room]] = True
-    notes = _cut_notes(scores, standings, others[:room], others[room:])
+    taken = others[best_first(rivals := standings[others], room)]
+    chosen = np.sort(np.append(np.flatnonzero(kept), taken))
+    notes = _cut_notes(scores, taken, standings[taken], rivals)
     if len(unseen):
         notes.append(f"{len(unseen):,} of the kept features, such as {unseen[0]}, are in no row and have no scores.")
     if isinstance(top, int) and (forced := int(kept.sum()) + len(unseen)) > top:
-        notes.append(f"--keep names {forced:,} features, more than the {top:,} asked for.")
+        notes.append(f"--keep names {plural(forced, 'feature')}, more than the {top:,} asked for.")
     if isinstance(top, int) and room > len(others):
         notes.append(f"Fewer than the {top:,} features asked for are eligible.")
-    return Choice(np.concatenate([scores.features[order[is_chosen[order]]], unseen]), notes)
+    return Choice(np.concatenate([scores.features[chosen[best_first(standings[chosen])]], unseen]), notes)
 
 
 def _significant(log_p: np.ndarray, cut: Cut) -> np.ndarray:
@@ -77,15 +76,14 @@ def _significant(log_p: np.ndarray, cut: Cut) -> np.ndarray:
     return passes
 
 
-def _cut_notes(scores: Scores, standings: np.ndarray, taken: np.ndarray, left: np.ndarray) -> list[str]:
+def _cut_notes(scores: Scores, taken: np.ndarray, standings: np.ndarray, rivals: np.ndarray) -> list[str]:
+    """`standings` are those of the `taken` features, and `rivals` those of all that could have been."""
     if not len(taken):
         return []
     notes = []
-    inside, outside = (int((standings[side] == standings[taken[-1]]).sum()) for side in (taken, left))
-    if outside and inside + outside >= LARGE_TIE:
-        notes.append(
-            f"The cut falls inside a tie of {inside + outside:,} features; the {inside:,} lowest ids were taken."
-        )
+    inside, tied = (np.count_nonzero(own == standings[-1]) for own in (standings, rivals))
+    if tied > inside and tied >= LARGE_TIE:
+        notes.append(f"The cut falls inside a tie of {tied:,} features; the {inside:,} lowest ids were taken.")
     rows = scores.column("nonzero_rows", taken)
     if np.median(rows[-max(1, len(rows) // 10) :]) < FEW_ROWS:
         notes.append(

@@ -1,18 +1,13 @@
 """`selected.csv`: the chosen features as people want to read them."""
 
-import functools
-import re
 from collections.abc import Mapping
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from sparsefs_spark.counts.table import Table
-from sparsefs_spark.data.arrow import reader_of, to_arrow, to_strings
 from sparsefs_spark.data.lookup import IdIndex
+from sparsefs_spark.data.sheets import write_csv
 from sparsefs_spark.data.storage import Location
-from sparsefs_spark.labels import is_numeric
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.scores import Scores
@@ -22,41 +17,6 @@ from sparsefs_spark.settings import CRITERIA
 SELECTED = "selected.csv"
 MOST_LISTED = 100_000
 Z_95 = 1.959964
-_FORMULA = r"\s*[=+\-@＝＋－＠]|[\t\r']"
-
-
-def as_cell(text: str) -> str:
-    """Keep a spreadsheet from taking users' text for a formula."""
-    return f"'{text}" if re.match(_FORMULA, text) and not is_numeric(text) else text
-
-
-def from_cell(cell: str) -> str:
-    return cell.removeprefix("'")
-
-
-def write_csv(file: Location, columns: Mapping[str, np.ndarray | list[str]]) -> None:
-    """Write numbers and text for people and spreadsheets."""
-    arrays = [
-        to_strings([*map(functools.cache(as_cell), values)])
-        if isinstance(values, list)
-        else to_arrow(values).view(pa.from_numpy_dtype(values.dtype))
-        for values in columns.values()
-    ]
-    sink = pa.BufferOutputStream()
-    sink.write((",".join(columns) + "\n").encode())
-    table = pa.Table.from_arrays(arrays, names=list(columns))
-    pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
-    file.write(sink.getvalue())
-
-
-def read_csv(file: Location, text_columns: tuple[str, ...], id_columns: tuple[str, ...] = ()) -> pa.Table:
-    """Read what `write_csv` wrote. Text cells still need `from_cell`."""
-    types = dict.fromkeys(text_columns, pa.string()) | dict.fromkeys(id_columns, pa.uint64())
-    return pyarrow.csv.read_csv(
-        reader_of(file.read()),
-        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=types),
-    )
 
 
 def wilson_interval(rate: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +38,6 @@ def profile(d: Distributions, classes: Classes) -> dict[str, np.ndarray]:
     target = np.ones_like(points_to) if classes.positive else points_to
     hits = present[target, np.arange(len(target))]
     return {
-        "id": d.features,
         "points_to": points_to,
         "rate": hits / present.sum(0),
         "base": classes.weights[target] / sizes.sum(),

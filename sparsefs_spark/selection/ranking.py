@@ -26,9 +26,12 @@ def standing(scores: Scores, by: str) -> np.ndarray:
     return total
 
 
-def best_first(standings: np.ndarray) -> np.ndarray:
-    """The places of the features, best first, and in a tie the lower id first."""
+def best_first(standings: np.ndarray, most: int | None = None) -> np.ndarray:
+    """The places of the features or of the `most` best, best first, and in a tie the lower id first."""
     keys = standings.astype(np.uint64) << np.uint64(32)
     keys |= np.arange(len(keys), dtype=np.uint32)
+    if most is not None and most < len(keys):
+        keys.partition(most)
+        keys = keys[:most]
     keys.sort()
     return keys.astype(np.uint32)

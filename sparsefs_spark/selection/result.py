@@ -12,11 +12,12 @@ import numpy as np
 from sparsefs_spark.counts.table import Table, open_table
 from sparsefs_spark.data.listing import COUNTS
 from sparsefs_spark.data.publishing import open_result, publishing, read_json, write_json
+from sparsefs_spark.data.sheets import from_cell, read_csv
 from sparsefs_spark.data.storage import Location, locate
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.errors import InputError, plural
 from sparsefs_spark.scoring.classes import Classes, classes_of
 from sparsefs_spark.scoring.scores import Scores
-from sparsefs_spark.selection.listing import SELECTED, from_cell, read_csv
+from sparsefs_spark.selection.listing import SELECTED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,11 +112,11 @@ class Selection:
 
     def best(self, count: int | None = None) -> list[dict[str, Any]]:
         """The first lines of `selected.csv`."""
-        lines = read_csv(self.folder / SELECTED, ("name", "points_to"), ("id",)).slice(0, count).to_pylist()
+        lines = read_csv(self.folder / SELECTED, ("name", "points_to"), ("id",), count).to_pylist()
         return [line | {"name": from_cell(line["name"]), "points_to": from_cell(line["points_to"])} for line in lines]
 
     def __repr__(self) -> str:
-        return f"Selection({len(self.features):,} of {self.features_seen:,} features, from {self.rows:,} rows)"
+        return f"Selection({len(self.features):,} of {plural(self.features_seen, 'feature')}, from {self.rows:,} rows)"
 
     def _repr_html_(self) -> str:
         import pandas as pd
