@@ -7,18 +7,22 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_steps: set[int] = set()
 
 
 def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, without the GIL and with IEEE arithmetic, and keep the code on disk."""
-    jit: Any = functools.partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    jit: Any = functools.partial(
+        numba.njit, function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     try:
         function.__qualname__ += _stamp(function.__module__)  # which names its files in the cache
         cached = jit(cache=True)
@@ -40,7 +44,14 @@ def borrowing_kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a small part of a kernel into its callers."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    _steps.add(id(function))
+    return register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(function)
+
+
+def instruction(function: Callable[..., Any]) -> Any:
+    """Make a step from a function that writes LLVM code. Kernels call it without the first argument."""
+    _steps.add(id(made := intrinsic(function)))
+    return made
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -53,6 +64,6 @@ def read_only(array: np.ndarray) -> np.ndarray:
 @functools.cache
 def _stamp(module: str) -> str:
     """A checksum of the modules that lend steps to `module`. Numba's cache notices edits to a kernel's file only."""
-    lenders = {own.__module__ for own in vars(sys.modules[module]).values() if is_jitted(own)} - {module}
+    lenders = {own.__module__ for own in vars(sys.modules[module]).values() if id(own) in _steps} - {module}
     sources = "".join(inspect.getsource(sys.modules[name]) + _stamp(name) for name in sorted(lenders))
     return f"_{zlib.crc32(sources.encode()):x}" if lenders else ""

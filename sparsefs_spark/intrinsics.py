@@ -4,12 +4,10 @@ import functools
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from sparsefs_spark.compiled import step
+from sparsefs_spark.compiled import instruction
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _BYTES = ir.VectorType(_BYTE, 64)
@@ -30,8 +28,10 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any)
     return builder.load(_address(context, builder, signature, arguments, kind), align=1)
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+@instruction
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading an item into the cache. It never faults."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, _BYTE)
         options = [ir.IntType(32)(value) for value in (1, 3, 1)]  # for writing, into every level, as data
@@ -42,13 +42,16 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.uint64), emit
 
 
-@intrinsic
-def _word_at(typing: Any, text: Any, at: Any) -> Any:
+@instruction
+def word_at(typing: Any, text: Any, at: Any) -> Any:
+    """The eight bytes from `at` on, the first as the lowest."""
     return numba.uint64(text, numba.int64), functools.partial(_load, kind=_WORD)
 
 
-@intrinsic
-def _bytes_within(typing: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
+@instruction
+def bytes_within(typing: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
+    """A bit for each of the 64 bytes from `at` on, which is set if the byte is from `low` to `high`."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def repeated(byte: Any) -> Any:
             first = builder.insert_element(_BYTES(None), byte, _WORD(0))
@@ -61,56 +64,25 @@ def _bytes_within(typing: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
     return numba.uint64(text, numba.int64, numba.uint8, numba.uint8), emit
 
 
-@intrinsic
-def _count_ones(typing: Any, word: Any) -> Any:
+@instruction
+def count_ones(typing: Any, word: Any) -> Any:
+    """The number of bits that are set."""
     return numba.int64(numba.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
-def _lowest_one(typing: Any, word: Any) -> Any:
+@instruction
+def lowest_one(typing: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return numba.int64(numba.uint64), emit
 
 
-@intrinsic
-def _leading_zeros(typing: Any, word: Any) -> Any:
+@instruction
+def bit_length(typing: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctlz(arguments[0], cgutils.false_bit)
+        return builder.sub(_WORD(64), builder.ctlz(arguments[0], cgutils.false_bit))
 
     return numba.int64(numba.uint64), emit
-
-
-@step
-def prefetch(array: np.ndarray, index: Any) -> None:
-    """Start loading an item into the cache. It never faults."""
-    _prefetch(array, index)
-
-
-@step
-def word_at(text: np.ndarray, at: int) -> np.uint64:
-    """The eight bytes from `at` on, the first as the lowest."""
-    return _word_at(text, at)
-
-
-@step
-def bytes_within(text: np.ndarray, at: int, low: int, high: int) -> np.uint64:
-    """A bit for each of the 64 bytes from `at` on, which is set if the byte is from `low` to `high`."""
-    return _bytes_within(text, at, low, high)
-
-
-@step
-def count_ones(word: np.uint64) -> int:
-    return _count_ones(word)
-
-
-@step
-def lowest_one(word: np.uint64) -> int:
-    """The place of the lowest bit that is set, or 64."""
-    return _lowest_one(word)
-
-
-@step
-def bit_length(word: np.uint64) -> int:
-    return 64 - _leading_zeros(word)

@@ -17,12 +17,10 @@ u64 = np.uint64
 CELL = np.dtype([("feature", "u8"), ("value", "f8"), ("rows", "i8"), ("label", "u2"), ("bits", "u1")])
 
 
+@step
 def block_of(features: Any) -> Any:
     """The block of a feature id, or of each in an array: the top six bits of its multiplicative hash."""
     return (features * GOLDEN) >> u64(58)
-
-
-block_of_one = step(block_of)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsefs_spark.compiled import borrowing_kernel, read_only, step
-from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of_one
+from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of
 from sparsefs_spark.counts.merging import Pile
 from sparsefs_spark.data.batch import GOLDEN, Batch
 from sparsefs_spark.intrinsics import prefetch
@@ -92,12 +92,12 @@ def _drain(
             weights[used] = weights[place]
         used += u64(rows > 0)
     for slot in slots[:used]:
-        bounds[block_of_one(slot.feature)] += 1
+        bounds[block_of(slot.feature)] += 1
     for block in range(BLOCKS):
         bounds[block + 1] += bounds[block]
     for place, slot in enumerate(slots[:used]):
-        bounds[block_of_one(slot.feature)] -= 1
-        to = u64(bounds[block_of_one(slot.feature)])
+        bounds[block_of(slot.feature)] -= 1
+        to = u64(bounds[block_of(slot.feature)])
         cell = out[to]
         cell.feature, cell.value, cell.rows = slot.feature, u64(slot.value).view(np.float64), slot.rows
         cell.label, cell.bits, slot.rows = labels[slot.label], 0, 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel
+from sparsefs_spark.compiled import borrowing_kernel, kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio: multiplying by it mixes into the high bits
 
@@ -53,7 +53,8 @@ class Batch:
 
     def rows_by_label(self) -> list[list[int]]:
         """The number of rows with each label, and the first of them."""
-        return _count_labels(self.labels, len(self.label_names)).tolist()
+        _count_labels(self.labels, *(out := np.zeros((2, len(self.label_names)), np.int64)))
+        return out.tolist()
 
     def with_entries(self, indptr: np.ndarray, entries: np.ndarray) -> "Batch":
         """Return the same rows, holding the given entries of this batch."""
@@ -105,11 +106,10 @@ class Batch:
         return replace(batch, values=np.bincount(firsts, self.values)[entries])
 
 
-@kernel
-def _count_labels(labels: np.ndarray, count: int) -> np.ndarray:
+@borrowing_kernel
+def _count_labels(labels: np.ndarray, totals: np.ndarray, firsts: np.ndarray) -> None:
     """With few labels a vectorised pass for each is faster, since most rows would queue for one counter."""
-    out = np.zeros((2, count), np.int64)
-    totals, firsts = out[0], out[1]
+    count, unseen = len(totals), 0
     for label in range(count if count <= 8 else 0):
         total = 0
         for row in range(len(labels)):
@@ -117,13 +117,13 @@ def _count_labels(labels: np.ndarray, count: int) -> np.ndarray:
         totals[label] = total
     for row in range(len(labels) if count > 8 else 0):
         totals[np.uint64(labels[row])] += 1
-    unseen, firsts[:] = np.count_nonzero(totals), -1
+    for label in range(count):
+        unseen, firsts[label] = unseen + (totals[label] > 0), -1
     for row, label in enumerate(labels):
         if firsts[label] < 0:
             firsts[label], unseen = row, unseen - 1
             if not unseen:
-                break
-    return out
+                return
 
 
 @kernel

@@ -48,11 +48,8 @@ class _Workspace(threading.local):
             self.allocate(size + size // 4)
         text, out = self.text, self.tokens
         text.data[:size], text.data[size : size + PADDING] = chunk, b"\n" * PADDING
-        if not reading.weighted:
-            rows, spellings, hard = tokenize_plain(text, size, out, self.marks, self.recent, reading.bare_ids)
-            if rows >= 0:
-                return rows, spellings, hard, rows
-        return tokenize(text, size, out, reading.weighted, reading.bare_ids, reading.positive is not None)
+        plain = not reading.weighted and tokenize_plain(text, size, out, self.marks, self.recent, reading.bare_ids)
+        return plain or tokenize(text, size, out, reading.weighted, reading.bare_ids, reading.positive is not None)
 
 
 _workspace = _Workspace()

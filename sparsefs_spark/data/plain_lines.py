@@ -19,35 +19,52 @@ TILDE = ord("~")
 u64 = np.uint64
 
 
-@borrowing_kernel
 def tokenize_plain(
     text: np.ndarray, size: int, out: Tokens, marks: np.ndarray, recent: np.ndarray, bare_ids: bool
-) -> tuple[int, int, int]:
-    """Fill `out` as `tokenize` would. Return the numbers of rows, spellings and hard numbers; -1 rows if not plain.
+) -> tuple[int, int, int, int] | None:
+    """Fill `out` and answer as `tokenize` would, or return None if the text is not plain.
 
     `marks`, of shape (3, any), and `recent`, of 2 ** RECENT_BITS places, are room to work in.
     """
-    blanks, line_starts, ends = marks[0], marks[1], marks[2]
-    rows, hard = _find_tokens(text, size, blanks, line_starts, out.indptr), 0
+    recent.fill(-1)
+    out.label_slots.fill(-1)
+    rows, spellings, others = _read_common_tokens(text, size, out, marks, recent)
+    hard = _read_other_entries(text, marks[0, : out.indptr[rows]], out, bare_ids) if others else 0
+    return (rows, spellings, hard, rows) if min(rows, spellings, hard) >= 0 else None
+
+
+@borrowing_kernel
+def _read_common_tokens(
+    text: np.ndarray, size: int, out: Tokens, marks: np.ndarray, recent: np.ndarray
+) -> tuple[int, int, int]:
+    """Read the labels and the whole-numbered entries. Return the numbers of rows, spellings and other entries."""
+    blanks, line_starts, ends, spans, others = marks[0], marks[1], marks[2], out.value_spans.reshape(-1), 0
+    rows = _find_tokens(text, size, blanks, line_starts, out.indptr)
     if rows < 0:
         return -1, 0, 0
-    spans, are_mostly_whole = out.value_spans.reshape(-1), True
     for first in range(0, out.indptr[rows], AT_ONCE):
         last = min(first + AT_ONCE, out.indptr[rows])
         own, words = blanks[first:last], out.numbers[first:last].view(np.uint64)
-        if tried := are_mostly_whole:
+        if 2 * others > first:  # most values have fractions, so trying is a waste
+            for place in range(2 * first, 2 * last):
+                spans[u64(place)] = 0
+            others += last - first
+        else:
             _read_ids(text, own, ends, words, out.ids[first:last])
-            others = _read_whole_values(text, own, ends, words, spans[2 * first : 2 * last])
-            are_mostly_whole = 2 * others < len(own)
-            if not others:
-                continue
-        for entry in range(first, last):
-            if not tried or spans[u64(2 * entry)] == spans[u64(2 * entry + 1)]:
-                end, hard = read_entry(text, blanks[u64(entry)] + 1, out, entry, hard, bare_ids)
-                if end < 0:
-                    return -1, 0, 0
-    spellings = _read_labels(text, line_starts[:rows], out, recent)
-    return rows if spellings >= 0 else -1, spellings, hard
+            others += _read_whole_values(text, own, ends, words, spans[2 * first : 2 * last])
+    return rows, _read_labels(text, line_starts[:rows], out, recent), others
+
+
+@borrowing_kernel
+def _read_other_entries(text: np.ndarray, blanks: np.ndarray, out: Tokens, bare_ids: bool) -> int:
+    """Read the entries that have empty spans. Return the count of hard numbers, or -1 at a token that is no entry."""
+    hard = 0
+    for entry in range(len(blanks)):
+        if out.value_spans[entry, 0] == out.value_spans[entry, 1]:
+            end, hard = read_entry(text, blanks[entry] + 1, out, entry, hard, bare_ids)
+            if end < 0:
+                return -1
+    return hard
 
 
 @step
@@ -141,7 +158,7 @@ def _read_whole_values(
 @step
 def _read_labels(text: np.ndarray, line_starts: np.ndarray, out: Tokens, recent: np.ndarray) -> int:
     """Return the number of spellings, or -1. A label of up to seven bytes is first looked for in `recent`."""
-    known, recent[:], out.label_slots[:] = 0, -1, -1
+    known = 0
     for row, start in enumerate(line_starts):
         word = word_at(text, start)
         stops = ~(word + u64(0x5F5F5F5F5F5F5F5F)) & u64(0x8080808080808080)  # the bytes up to SPACE

@@ -154,7 +154,9 @@ def read_head(text: np.ndarray, start: int, end: int, out: Tokens, row: int, har
 def tokenize(text: np.ndarray, size: int, out: Tokens, weighted: bool, bare_ids: bool, multi_label: bool) -> tuple:
     """Fill `out` from `size` bytes of whole lines. Return the numbers of rows, spellings, hard numbers and lines."""
     at = rows = entries = known = hard = lines = 0
-    out.indptr[0], out.label_slots[:] = 0, -1
+    out.indptr[0] = 0
+    for slot in range(LABEL_SLOTS):
+        out.label_slots[slot] = -1
     while at < size:
         start = skip_blanks(text, at)
         indented, at = start > at and byte_at(text, at) == SPACE, start

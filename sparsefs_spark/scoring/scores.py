@@ -40,8 +40,7 @@ def score_distributions(d: Distributions, settings: Formulas) -> dict[str, np.nd
 def score(piece: Cells, classes: Classes, settings: Formulas) -> dict[str, np.ndarray]:
     """Return the columns of `scores.parquet` for the features in `piece`."""
     # Most rare features have the same few cells as some other, so each distribution is scored once.
-    features, times, places = group_twins(piece.cells, piece.weights, piece.feature_starts())
-    distinct = piece if len(places) == len(piece) else piece[places]
+    features, times, distinct = group_twins(piece)
     chunks = [score_distributions(d, settings) for d in distributions(distinct, classes)]
     rows, starts = distinct.cells["rows"], distinct.feature_starts()[:-1]
     is_positive = classes.codes(piece.labels)[distinct.cells["label"]] == 1

@@ -61,7 +61,8 @@ class _Layout:
         cell_starts, starts = (own[first : last + 1] - own[first] for own in (self.cell_starts, self.starts))
         columns, codes = self.columns[cells] - self.starts[first], classes.codes(piece.labels)
         amounts, sizes = piece.amounts * classes.scale, (classes.rows, classes.weights)
-        n = _fill(piece.cells, amounts, codes, cell_starts, columns, np.flatnonzero(x == 0), len(x), *sizes)
+        n = np.zeros((len(classes), len(x)))
+        _fill(piece.cells, amounts, codes, cell_starts, columns, np.flatnonzero(x == 0), n, *sizes)
         if not (is_seen := n.any(0)).all():
             x, n, starts = x[is_seen], n.compress(is_seen, axis=1), np.append(0, np.cumsum(is_seen))[starts]
         return Distributions(piece.cells["feature"][cell_starts[:-1]], starts, x, n)
@@ -86,13 +87,12 @@ def _fill(
     cell_starts: np.ndarray,
     columns: np.ndarray,
     zeros: np.ndarray,
-    width: int,
+    n: np.ndarray,
     class_rows: np.ndarray,
     class_weights: np.ndarray,
-) -> np.ndarray:
-    """The counts by class and column. `zeros` are the features' columns for zero, which get the rest of each class."""
-    n = np.zeros((len(class_rows), width))
-    rows, weights = np.zeros_like(class_rows), np.zeros_like(class_weights)
+) -> None:
+    """Add to `n`, by class and column. `zeros` are the features' columns for zero, which get the rest of each class."""
+    rows, weights = np.zeros(len(class_rows), np.int64), np.zeros(len(class_rows))
     for feature, zero in enumerate(zeros):
         for place in range(cell_starts[feature], cell_starts[feature + 1]):
             k = codes[cells[place].label]
@@ -102,4 +102,3 @@ def _fill(
             # Whole row counts decide whether a class has zeros; a difference of weights could be mere rounding.
             n[k, zero] += max(class_weights[k] - weights[k], 0.0) if rows[k] < class_rows[k] else 0.0
             rows[k], weights[k] = 0, 0.0
-    return n

@@ -2,28 +2,23 @@
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import borrowing_kernel, step
+from sparsefs_spark.counts.cells import Cells
 from sparsefs_spark.data.batch import GOLDEN
 
 
-@kernel
-def group_twins(
-    cells: np.ndarray, weights: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the ids with twins side by side, the size of each group, and the places of its first feature's cells."""
-    twins, times = _first_twins(cells, weights, starts), np.zeros(len(starts) - 1, np.int64)
-    for twin in twins:
-        times[twin] += 1
-    ids, sizes, places = np.empty(len(twins), np.uint64), np.empty_like(times), np.empty(len(cells), np.int64)
-    groups = taken = kept = 0
-    for feature, twin in enumerate(twins):
-        if twin == feature:  # from here on, `times` holds the group's next place in `ids`
-            sizes[groups], times[twin], taken, groups = times[twin], taken, taken + times[twin], groups + 1
-            for place in range(starts[feature], starts[feature + 1]):
-                places[kept], kept = place, kept + 1
-        ids[times[twin]] = cells[starts[feature]].feature
-        times[twin] += 1
-    return ids, sizes[:groups], places[:kept]
+def group_twins(piece: Cells) -> tuple[np.ndarray, np.ndarray, Cells]:
+    """Return the ids with twins side by side, the size of each group, and the cells of its first feature."""
+    starts = piece.feature_starts()
+    own = np.arange(len(starts) - 1)
+    _find_twins(piece.cells, piece.weights, starts, twins := own.copy(), np.zeros(1 << 16, np.int64))
+    ids, is_first = piece.cells["feature"][starts[:-1]], twins == own
+    if is_first.all():
+        return ids, np.ones_like(own), piece
+    firsts = np.flatnonzero(is_first)
+    sizes = starts[firsts + 1] - starts[firsts]
+    places = np.arange(sizes.sum()) + np.repeat(starts[firsts + 1] - np.cumsum(sizes), sizes)
+    return ids[np.sort(twins << 32 | own) & 0xFFFFFFFF], np.bincount(twins)[firsts], piece[places]
 
 
 @step
@@ -37,10 +32,11 @@ def _are_twins(cells: np.ndarray, weights: np.ndarray, first: int, second: int, 
     return True
 
 
-@step
-def _first_twins(cells: np.ndarray, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """For each feature, an earlier one with the same cells, or itself. A twin that is missed is merely scored again."""
-    twins, recent = np.arange(len(starts) - 1), np.zeros(1 << 16, np.int64)
+@borrowing_kernel
+def _find_twins(
+    cells: np.ndarray, weights: np.ndarray, starts: np.ndarray, twins: np.ndarray, recent: np.ndarray
+) -> None:
+    """Note for each feature an earlier one with the same cells. A twin that is missed is merely scored again."""
     for feature in range(len(twins)):
         start, size, hashed = starts[feature], starts[feature + 1] - starts[feature], np.uint64(0)
         for cell in cells[start : start + size]:
@@ -51,4 +47,3 @@ def _first_twins(cells: np.ndarray, weights: np.ndarray, starts: np.ndarray) -> 
             twins[feature] = other
         else:
             recent[hashed >> np.uint64(48)] = feature
-    return twins
