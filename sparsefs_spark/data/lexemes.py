@@ -132,4 +132,4 @@ def read_number(text: np.ndarray, at: int) -> tuple[float, int, int]:
     # No branch on this, which goes either way for the 16 or 17 digits of a printed float.
     is_hard = np.int64((digits > 19) | (mantissa > u64(1 << 53)) | (abs(power) > 22))
     size, scale = float(np.int64(mantissa) * (1 - is_hard) + is_hard), EXACT_POWERS[u64(abs(power) * (1 - is_hard))]
-    return sign * (size / scale if power < 0 else size * scale), at, (start + 1) * is_hard - 1
+    return sign * (size / scale if power < 0 else size * scale), at, (start + 1) * is_hard - 1  # type: ignore[return-value]

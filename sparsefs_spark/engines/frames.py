@@ -1,7 +1,6 @@
 """Spark DataFrames as rows. Each partition is a split, and reaches its task as Arrow batches."""
 
 import contextlib
-import functools
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -61,10 +60,10 @@ def frame_rows(
     numbered = plain.toDF(*map(str, range(len(columns.names))))  # mapInArrow trips over a dot in a name
 
     def feed(task: Callable[[Iterable], Iterable]) -> RDD:
-        pairs = numbered.mapInArrow(functools.partial(_run, task, columns), "pair binary").rdd
+        pairs = map_partitions(numbered, lambda number, batches: task([(number, Partition(number, columns, batches))]))
         # Asking for the number of partitions any earlier would run the DataFrame's shuffles twice.
         splits.extend(Partition(number, columns) for number in range(len(splits), pairs.getNumPartitions()))
-        return pairs.map(lambda row: pickle.loads(row[0]))
+        return pairs
 
     return Rows(splits, Reader(reading), feed=feed), columns, names
 
@@ -107,12 +106,16 @@ def _named(name: str) -> Column:
     return col("`" + name.replace("`", "``") + "`")
 
 
-def _run(task: Callable, columns: Columns, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    context = TaskContext.get()
-    assert context is not None
-    number = context.partitionId()
-    for pair in task([(number, Partition(number, columns, batches))]):
-        yield pa.record_batch({"pair": pa.array([pickle.dumps(pair, 5)], pa.binary())})
+def map_partitions(frame: DataFrame, function: Callable[[int, Iterable[pa.RecordBatch]], Iterable]) -> RDD:
+    """Return an RDD of what `function` yields for each task's place in its stage, and its batches."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        context = TaskContext.get()
+        assert context is not None
+        for item in function(context.partitionId(), batches):
+            yield pa.record_batch({"item": pa.array([pickle.dumps(item, 5)], pa.binary())})
+
+    return frame.mapInArrow(run, "item binary").rdd.map(lambda row: pickle.loads(row[0]))
 
 
 def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:

@@ -40,6 +40,15 @@ def open_engine(settings: Running, spark: "SparkSession | None" = None) -> Itera
         yield SparkEngine(spark, settings)
 
 
+def own_session(spark: "SparkSession", *, records_a_batch: int) -> "SparkSession":
+    """A session on the same context, whose settings we may change."""
+    session = spark.newSession()
+    session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", str(records_a_batch))
+    # Spark keeps Python workers by their environment. With this off it is that of the RDDs' workers, which are warm.
+    session.conf.set("spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled", "false")
+    return session
+
+
 def _start(master: str) -> "SparkSession":
     from pyspark.sql import SparkSession
 

@@ -20,9 +20,10 @@ from sparsefs_spark.data.columns import Columns
 from sparsefs_spark.data.ledger import Ledger
 from sparsefs_spark.data.rows import Rows, pack
 from sparsefs_spark.data.storage import Location
-from sparsefs_spark.engines import hadoop
+from sparsefs_spark.engines import feeding, hadoop
 from sparsefs_spark.engines.base import Engine, Group, Key, Merged, Note, Pass, Result, Stored, Value, reporting
 from sparsefs_spark.engines.frames import frame_rows
+from sparsefs_spark.engines.session import own_session
 from sparsefs_spark.engines.shipping import prepare_executors
 from sparsefs_spark.errors import SparseFSError
 from sparsefs_spark.progress import progress
@@ -82,7 +83,7 @@ class SparkEngine(Engine):
                 yield from job.run(splits, report, lambda size: None)
                 _forget_zip_importers()
 
-            pairs = [self.over_splits(rows, task)]
+            pairs = [self._over_splits(rows, task)]
             if stored:
                 pairs.append(self._over_stored(stored, job.reader.reading.split_size, report))
             merged = self._union(pairs).reduceByKey(job.merge, reducers, partitionFunc=int)
@@ -92,15 +93,15 @@ class SparkEngine(Engine):
             )
             return _Shuffled(merged, self, reducers, size * reducers)
 
-        return self.watch(shuffle, ledger, advance)
+        return self._watch(shuffle, ledger, advance)
 
-    def over_splits(self, rows: Rows, task: Callable[[Iterable], Iterable]) -> RDD:
+    def _over_splits(self, rows: Rows, task: Callable[[Iterable], Iterable]) -> RDD:
         """Map a task's function over all splits: those that tasks open themselves, and those that Spark feeds."""
         if rows.feed:
             return rows.feed(task)
-        direct, fed = hadoop.divide(self.spark, rows, task)
+        direct, fed = feeding.divide(self.spark, rows, task)
         tasks = pack(direct, rows.reader.reading.split_size, self.context.defaultParallelism)
-        return self._union([self._spread(tasks).flatMap(task), *fed] if tasks or not fed else fed)
+        return self._union([*fed, self._spread(tasks).flatMap(task)] if tasks or not fed else fed)
 
     def _over_stored(self, stored: Sequence[Stored], budget: int, report: Callable[[Note], None]) -> RDD:
         def load(items: Iterable[tuple[Callable, Callable[[], bytes]]]) -> Iterator[tuple]:
@@ -114,7 +115,7 @@ class SparkEngine(Engine):
         fed = {item.file: item.load for item in stored if not item.file.storage.direct}
         loaded = [self._spread(tasks).flatMap(load)] if tasks else []
         if fed:
-            files = hadoop.whole_files(self.context, fed)
+            files = feeding.whole_files(self.context, fed)
             loaded.append(files.mapPartitions(lambda own: load((f, functools.partial(bytes, b)) for f, b in own)))
         return self._union(loaded)
 
@@ -124,7 +125,7 @@ class SparkEngine(Engine):
     def _union(self, parts: list[RDD]) -> RDD:
         return parts[0] if len(parts) == 1 else self.context.union(parts)
 
-    def watch(
+    def _watch(
         self, action: Callable[[Callable[[Note], None]], Result], ledger: Ledger, advance: Callable[[int], Any]
     ) -> Result:
         """Run `action`, whose tasks report notes, and cancel its jobs as soon as the notes show a failure."""
@@ -203,8 +204,7 @@ class _Shuffled(Merged[Key, Value]):
             return groups.map(outcome)
 
         def run() -> Iterable[Row]:
-            session = self.engine.spark.newSession()
-            session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "1")  # one group may be 100 MB
+            session = own_session(self.engine.spark, records_a_batch=1)  # one group may be 100 MB
             schema = StructType([StructField("group", BinaryType())])
             groups = session.createDataFrame(self.pairs.mapPartitions(pickled_groups), schema, verifySchema=False)
             SparkSession._activeSession = self.engine.spark  # createDataFrame took its place, for all threads

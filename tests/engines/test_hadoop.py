@@ -13,7 +13,7 @@ from sparsefs_spark.counts.counting import count
 from sparsefs_spark.counts.merging import added_up, piled
 from sparsefs_spark.data.publishing import publishing
 from sparsefs_spark.data.sources import open_data
-from sparsefs_spark.engines import hadoop
+from sparsefs_spark.engines import feeding, hadoop
 from sparsefs_spark.engines.session import open_engine
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.settings import Reading, Running
@@ -51,7 +51,7 @@ def scan(on_spark):
 
 @pytest.fixture
 def by_lines(monkeypatch):
-    monkeypatch.setattr(hadoop, "LARGEST_WHOLE_FILE", 0)
+    monkeypatch.setattr(feeding, "LARGEST_WHOLE_FILE", 0)
 
 
 def times(copies):
@@ -75,9 +75,13 @@ def test_large_files_line_by_line(folder, url, scan):
     write(folder / "c.gz", gzip.compress(text.encode()))
     write(folder / "d.bz2", bz2.compress(text.encode()))
     write(folder / "e.gzip", gzip.compress(text.encode()))
-    table, totals = scan(url, split_size=900, skip_bad_rows=1)
-    assert table == plain_table(text * 4)
-    assert totals.first_skipped == (f"{url}/a, b[1]:61: 'x' is not of the form id:value",)
+    write(folder / "f", text + "0 y\n")
+    table, totals = scan(write(folder.with_suffix(".direct"), text), url, split_size=900, skip_bad_rows=2)
+    assert table == plain_table(text * 6)
+    assert totals.first_skipped == (
+        f"{url}/a, b[1]:61: 'x' is not of the form id:value",
+        f"{url}/f:61: 'y' is not of the form id:value",
+    )
 
 
 @pytest.mark.usefixtures("by_lines")
