@@ -15,7 +15,7 @@ from sparsefs_spark.errors import SparseFSError, scrub
 def main(arguments: Sequence[str] | None = None, *, master: str | None = None) -> None:
     """Run a command and exit with its status. `master` is the default of `--master`."""
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that the draft is cleared away
-    gc.set_threshold(200_000)  # collecting among the libraries' objects takes a fifth of a small job
+    gc.set_threshold(1_000_000)  # collecting among the libraries' objects takes a fifth of a small job
     atexit.register(gc.freeze)
     try:
         status = sparsefs.main(arguments, "sparsefs", standalone_mode=False, obj=master)

@@ -118,7 +118,7 @@ def _group(blocks: Iterable[tuple[int, Pile]]) -> Iterator[list[tuple[int, Pile]
     group, cells = [], 0
     for block, pile in blocks:
         group.append((block, pile))
-        cells += sum(map(len, pile))
+        cells += max(map(len, pile))
         if cells >= CELLS_A_PART:
             yield group
             group, cells = [], 0

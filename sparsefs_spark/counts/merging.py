@@ -10,8 +10,8 @@ from sparsefs_spark.counts.sorting import ordered
 from sparsefs_spark.data.batch import GOLDEN
 
 MOST_VALUES = 1024
-FEWEST_ADDED = 1 << 16  # cells; fewer wait, which takes 110 MB over all blocks
-MOST_PIECES = 256
+MANY_CELLS = 1 << 16  # so many waiting in every block take 110 MB
+FEW_PIECES, MOST_PIECES = 4, 256
 u64 = np.uint64
 
 Pile = tuple[Cells, ...]
@@ -22,7 +22,8 @@ def piled(first: Pile, second: Pile) -> Pile:
     """Join two piles. Pieces wait until they outnumber the first in cells, so all the sorting takes n log n, not n²."""
     pile = first + second
     waiting = sum(len(piece) for piece in pile[1:])
-    return (added_up(pile).copy(),) if waiting >= max(FEWEST_ADDED, len(pile[0])) or len(pile) > MOST_PIECES else pile
+    is_due = waiting >= len(pile[0]) and (waiting >= MANY_CELLS or len(pile) > FEW_PIECES)
+    return (added_up(pile).copy(),) if is_due or len(pile) > MOST_PIECES else pile
 
 
 def added_up(pile: Pile) -> Cells:

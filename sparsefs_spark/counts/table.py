@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sparsefs_spark.compiled import borrowing_kernel, read_only
 from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of
 from sparsefs_spark.data.arrow import parquet_bytes, reader_of, to_arrow, to_numpy, to_strings
 from sparsefs_spark.data.ledger import Totals
@@ -112,13 +113,20 @@ def decode(part: Part, content: bytes, folder: str, only: IdIndex | None = None)
     if zlib.crc32(content) != part.crc32:
         raise InputError(f"{folder} is damaged: {part.name} does not match its checksum")
     table = pq.ParquetFile(reader_of(content)).read(use_threads=False).unify_dictionaries()
-    features, labels = to_numpy(table["feature"]).view(np.uint64), table["label"].combine_chunks()
-    wanted = slice(None) if only is None else np.flatnonzero(only.find(features) >= 0)
-    features, names = features[wanted], labels.dictionary.to_pylist()
-    cells = np.empty(len(features), CELL)
-    cells["feature"] = features
-    cells["label"] = np.argsort(sorted(range(len(names)), key=names.__getitem__))[to_numpy(labels.indices)[wanted]]
-    for field, column in ("value", "value"), ("rows", "rows"), ("bits", "cleared_bits"):
-        cells[field] = to_numpy(table[column])[wanted]
+    labels = table["label"].combine_chunks()
+    names = labels.dictionary.to_pylist()
+    columns = [*map(to_numpy, (table["feature"], labels.indices, table["value"], table["rows"], table["cleared_bits"]))]
+    wanted = slice(None) if only is None else np.flatnonzero(only.find(columns[0].view(np.uint64)) >= 0)
+    columns = [read_only(column[wanted]) for column in columns]
+    cells = np.empty(len(columns[0]), CELL)
+    _assemble(tuple(columns), np.argsort(sorted(range(len(names)), key=names.__getitem__)), cells)
     weights = to_numpy(table["weight"])[wanted].copy() if "weight" in table.column_names else np.empty(0)
     return Cells(tuple(sorted(names)), cells, weights)
+
+
+@borrowing_kernel
+def _assemble(columns: tuple, label_places: np.ndarray, cells: np.ndarray) -> None:
+    features, labels, values, rows, bits = columns
+    for place, cell in enumerate(cells):
+        cell.feature, cell.value, cell.rows = features[place], values[place], rows[place]
+        cell.label, cell.bits = label_places[labels[place]], bits[place]

@@ -67,15 +67,18 @@ class ThreadEngine(Engine):
             notes: list[Note] = []
             return _absorb({}, job.merge, job.run(splits, notes.append, tick)), notes
 
-        def load(item: Stored) -> tuple[dict, list[Note]]:
-            return _absorb({}, job.merge, item.load(item.file.read())), []
+        def load(items: list[tuple[int, Stored]]) -> tuple[dict, list[Note]]:
+            return _absorb({}, job.merge, (pair for _, item in items for pair in item.load(item.file.read()))), []
 
-        packed = pack(enumerate(rows.splits), job.reader.reading.split_size, threads)
-        tasks = [functools.partial(read, task) for task in packed]
+        tasks = [
+            functools.partial(function, task)
+            for function, items in ((read, rows.splits), (load, stored))
+            for task in pack(enumerate(items), job.reader.reading.split_size, threads)
+        ]
         total: dict = {}
         absorb = functools.partial(_absorb, total, job.merge)
         # Merging in the order of the input makes sums of weights repeat to the last bit.
-        results = in_order(tasks + [functools.partial(load, item) for item in stored], threads, stopped.set)
+        results = in_order(tasks, threads, stopped.set)
         with ThreadPoolExecutor(threads) as merging:
             try:
                 for pairs, notes in results:
