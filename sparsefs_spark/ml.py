@@ -96,7 +96,7 @@ class SparseFeatureSelectorModel(Model, SelectorParams, DefaultParamsReadable, D
         selection = estimating.opened(result, SparkSession.active())
         estimating.columns_of(selection, first_id, None)
         recorded = {name: selection.settings.get(setting) for setting, name in PARAM_OF.items()}
-        model = cls()._holding(selection, {line["id"]: line["name"] for line in selection.best() if line["name"]})
+        model = cls()._holding(selection, selection.names)
         return model.setParams(**recorded | {"numTopFeatures": len(selection.features), "firstId": first_id} | params)
 
     @property

@@ -132,7 +132,7 @@ class SparseSelector(SelectorMixin, BaseEstimator):
             raise InputError("the selection has ids and no width; give the matrix's n_features")
         selector = cls(**{name: selection.settings[name] for name in ("top", "by", *estimating.SCORING)})
         selector.n_features_in_ = width
-        selector._saved_columns = {line["name"]: line["id"] + shift for line in selection.best() if line["name"]}
+        selector._saved_columns = {name: feature + shift for feature, name in selection.names.items()}
         return selector._adopt(selection, first_id)
 
     def transform(self, X: Any) -> Any:

@@ -62,8 +62,8 @@ def apply(job: Job, selection: Selection, draft: Draft) -> Applied:
     parts, totals = write_parts(job.engine, rows, Reduction(IdIndex.of(ids), targets, factors), layout, draft.folder)
     if not parts:
         raise InputError(NO_ROWS)
-    names, order = {line["id"]: line["name"] for line in selection.best()}, np.argsort(targets)
-    listed = [names.get(feature, "") for feature in selection.ids[order].tolist()]
+    order = np.argsort(targets)
+    listed = [selection.names.get(feature, "") for feature in selection.ids[order].tolist()]
     write_csv(draft.folder / FEATURE_MAP, {"id": targets[order], "original_id": ids[order], "name": listed})
     digest = hashlib.sha256(ids.tobytes() + targets.tobytes() + (b"" if factors is None else factors.tobytes()))
     row_count = sum(totals.rows.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsefs_spark.compiled import kernel, step
+from sparsefs_spark.compiled import kernel
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.lookup import IdIndex
@@ -55,10 +55,11 @@ class Models:
     def log_odds(self, batch: Batch) -> np.ndarray:
         """Each class's log-odds against the rest, up to a constant. The shape is (rows, models × columns)."""
         values = batch.values if self.kind == "multinomial" else (batch.values != 0).astype(float)
-        out = np.empty((len(batch), *self.slopes.shape), np.float32)
+        out = np.empty((len(batch), *self.slopes.shape), np.float32 if self.columns == 1 else float)
         arrays = self.tiers, self.coefficients, self.slopes, self.intercepts, self.opens_nest
         _log_odds(batch.indptr, self.index.find(batch.ids), values, *arrays, out)
-        return out.reshape(len(batch), -1)
+        odds = out if self.columns == 1 else _against_rest(out.reshape(-1, self.columns))
+        return odds.reshape(len(batch), -1)
 
 
 def train(table: Table, classes: Classes, features: np.ndarray, nests: Sequence[Nest], kind: str | None) -> Models:
@@ -105,20 +106,29 @@ def _class_totals(table: Table, classes: Classes, index: IdIndex, kind: str | No
     return kind or "multinomial", totals
 
 
-@step
-def _against_rest(likelihoods: np.ndarray, out: np.ndarray) -> None:
-    """Subtract from each log-likelihood the log of the sum of all the others, without overflow."""
-    best, second = 0, -np.inf
-    for k in range(1, len(likelihoods)):
-        second = max(second, min(likelihoods[k], likelihoods[best]))
-        best = k if likelihoods[k] > likelihoods[best] else best
-    others = 0.0
-    for k in range(len(likelihoods)):
-        others += np.exp(likelihoods[k] - second) if k != best else 0.0
-    total = 1 + others * np.exp(second - likelihoods[best])
-    for k in range(len(likelihoods)):
-        gap = likelihoods[k] - likelihoods[best]
-        out[k] = likelihoods[k] - second - np.log(others) if k == best else gap - np.log(total - np.exp(gap))
+@np.errstate(all="ignore")
+def _against_rest(likelihoods: np.ndarray) -> np.ndarray:
+    """Subtract from each log-likelihood the log of the sum of the others in its line, without overflow.
+
+    The logs and exponentials are NumPy's, which are vectorised and Numba's are not.
+    """
+    lines, best = np.arange(len(likelihoods)), likelihoods.argmax(1)
+    gaps = likelihoods - likelihoods[lines, best, None]
+    gaps[lines, best] = -np.inf
+    second = gaps.max(1)
+    shares = np.exp(np.subtract(gaps, second[:, None], out=likelihoods), out=likelihoods)
+    others = shares.sum(1)
+    _rest_over_best(shares, others, np.exp(second))
+    gaps -= np.log(shares, out=shares)
+    gaps[lines, best] = -second - np.log(others)
+    return gaps.astype(np.float32)
+
+
+@kernel
+def _rest_over_best(shares: np.ndarray, others: np.ndarray, scales: np.ndarray) -> None:
+    for line in range(len(shares)):
+        for k in range(shares.shape[1]):
+            shares[line, k] = 1 + (others[line] - shares[line, k]) * scales[line]
 
 
 @kernel
@@ -134,7 +144,7 @@ def _log_odds(
     out: np.ndarray,
 ) -> None:
     models, columns = slopes.shape
-    sums, lengths, likelihoods = np.zeros(models + 1), np.zeros(models + 1), np.empty((models, columns))
+    sums, lengths = np.zeros(models + 1), np.zeros(models + 1)
     for row in range(len(out)):
         for k in range(columns):
             for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -149,6 +159,4 @@ def _log_odds(
                 total = sums[model] + (0.0 if opens_nest[model] else total)
                 length = lengths[model] + (0.0 if opens_nest[model] else length)
                 sums[model] = lengths[model] = 0.0
-                out[row, model, k] = likelihoods[model, k] = total - length * slopes[model, k] + intercepts[model, k]
-        for model in range(models if columns > 1 else 0):
-            _against_rest(likelihoods[model], out[row, model])
+                out[row, model, k] = total - length * slopes[model, k] + intercepts[model, k]

@@ -27,7 +27,7 @@ def tally(models: Models, classes: Classes, batches: Iterable[Batch]) -> Iterato
     """Score rows, and yield tallies numbered by model and then by class."""
     outputs = models.slopes.size
     targets = np.tile(np.arange(models.columns) if models.columns > 1 else [1], len(models.slopes))
-    step, room = max(1, SCORES_A_STEP // outputs), max(1, SCORES_AT_ONCE // outputs) | 1
+    step, room = max(1, SCORES_A_STEP // outputs), _room(outputs)
     keys, weights, filled, weighted = np.empty((outputs, room), np.uint32), np.empty(room), 0, False
     for batch in batches:
         for start in range(0, len(batch), step):
@@ -44,6 +44,11 @@ def tally(models: Models, classes: Classes, batches: Iterable[Batch]) -> Iterato
         yield from _tallies(keys[:, :filled], weights[:filled] if weighted else None)
 
 
+def _room(outputs: int) -> int:
+    """The rows to hold. With far fewer than a tally has keys, the time would go on merging. Odd suits the cache."""
+    return max(SCORES_AT_ONCE // outputs, min(2 * EXACT_SCORES, 6 * SCORES_AT_ONCE // outputs)) | 1
+
+
 def _tallies(keys: np.ndarray, weights: np.ndarray | None) -> Iterator[tuple[int, Tally]]:
     for output, own in enumerate(keys):
         if weights is None:
@@ -55,9 +60,7 @@ def _tallies(keys: np.ndarray, weights: np.ndarray | None) -> Iterator[tuple[int
 
 
 def merged(first: Tally, second: Tally) -> Tally:
-    keys, weights = (np.concatenate([a[::-1], b[::-1]]) for a, b in zip(first, second, strict=True))
-    order = np.argsort(keys, kind="stable")  # which merges the two runs in linear time
-    return _summed(keys[order], weights[order])
+    return _summed(*_interleaved(*first, *second))
 
 
 def by_score(own: Tally) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +78,21 @@ def _store_keys(bits: np.ndarray, codes: np.ndarray, targets: np.ndarray, keys: 
         for row in range(len(bits)):
             size = np.int64(bits[row, output] & 0x7FFFFFFE)
             own[row] = 0x80000000 + (-size if bits[row, output] >> 31 else size) + (codes[row] == target)
+
+
+@kernel
+def _interleaved(a: np.ndarray, a_weights: np.ndarray, b: np.ndarray, b_weights: np.ndarray) -> Tally:
+    """Two tallies' keys and weights in ascending order, with no branch on which comes next."""
+    keys, weights = np.empty(len(a) + len(b), np.uint32), np.empty(len(a) + len(b))
+    i, j, place = len(a) - 1, len(b) - 1, 0
+    while (i >= 0) & (j >= 0):
+        key, other, pair = a[np.uint64(i)], b[np.uint64(j)], (b_weights[np.uint64(j)], a_weights[np.uint64(i)])
+        keys[np.uint64(place)], weights[np.uint64(place)] = min(key, other), pair[np.int64(key <= other)]
+        i, j, place = i - (key <= other), j - (key > other), place + 1
+    rest, rest_weights, last = (a, a_weights, i) if i >= 0 else (b, b_weights, j)
+    for offset in range(last + 1):
+        keys[place + offset], weights[place + offset] = rest[last - offset], rest_weights[last - offset]
+    return keys, weights
 
 
 @kernel

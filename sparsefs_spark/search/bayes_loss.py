@@ -180,25 +180,44 @@ def _add_tokens(evidence: Evidence, tokens: np.ndarray, sign: int, sums: np.ndar
                 sums[row, label] += amount * _log_count(evidence, token, entry, label, evidence.classes[row])
 
 
-@kernel
 def _predict(
     evidence: Evidence, sums: np.ndarray, lengths: np.ndarray, log_totals: np.ndarray, chances: np.ndarray
 ) -> float:
     """Fill `chances` with each pattern's class probabilities, and return the log loss."""
-    loss = 0.0
+    shortfalls = _log_odds_against_best(evidence, sums, lengths, log_totals, chances)
+    totals = _normalise(np.exp(chances, out=chances))  # NumPy's is vectorised, and Numba's is not
+    return (evidence.shares * (shortfalls + np.log(totals))).sum()
+
+
+@kernel
+def _log_odds_against_best(
+    evidence: Evidence, sums: np.ndarray, lengths: np.ndarray, log_totals: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Fill `out`, and return by how much each pattern's own class falls short."""
+    shortfalls = np.empty(len(sums))
     for row in range(len(sums)):
         top = -np.inf
         for label in range(len(log_totals)):
-            chances[row, label] = evidence.log_priors[label] + sums[row, label] - lengths[row] * log_totals[label]
-            top = max(top, chances[row, label])
-        shortfall, total = top - chances[row, evidence.classes[row]], 0.0
+            out[row, label] = evidence.log_priors[label] + sums[row, label] - lengths[row] * log_totals[label]
+            top = max(top, out[row, label])
         for label in range(len(log_totals)):
-            chances[row, label] = 1.0 if chances[row, label] == top else np.exp(chances[row, label] - top)
-            total += chances[row, label]
-        for label in range(len(log_totals)):
-            chances[row, label] /= total
-        loss += evidence.shares[row] * (shortfall + np.log(total))
-    return loss
+            out[row, label] -= top
+        shortfalls[row] = -out[row, evidence.classes[row]]
+    return shortfalls
+
+
+@kernel
+def _normalise(lines: np.ndarray) -> np.ndarray:
+    """Divide each line by its total, and return those."""
+    totals = np.zeros(len(lines))
+    for row in range(len(lines)):
+        total = 0.0
+        for label in range(lines.shape[1]):
+            total += lines[row, label]
+        for label in range(lines.shape[1]):
+            lines[row, label] /= total
+        totals[row] = total
+    return totals
 
 
 @kernel

@@ -39,7 +39,7 @@ class Feature:
 
 def describe(selection: Selection, feature: int | str) -> Feature:
     """Look up a feature by its id or, if it is in `selected.csv`, by its name."""
-    names = {line["id"]: line["name"] for line in selection.best()}
+    names = selection.names
     found = [int(feature)] if _is_id(feature) else [own for own, name in names.items() if name == feature]
     if len(found) != 1:
         raise InputError(f"{quoted(str(feature))} is not an id, or the name of exactly one selected feature")

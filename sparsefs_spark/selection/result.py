@@ -115,6 +115,13 @@ class Selection:
         lines = read_csv(self.folder / SELECTED, ("name", "points_to"), ("id",), count).to_pylist()
         return [line | {"name": from_cell(line["name"]), "points_to": from_cell(line["points_to"])} for line in lines]
 
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """The names of the features in `selected.csv`, for those that have one."""
+        lines = read_csv(self.folder / SELECTED, ("name", "points_to"), ("id",))
+        pairs = zip(lines["id"].to_pylist(), lines["name"].to_pylist(), strict=True)
+        return {feature: from_cell(name) for feature, name in pairs if name}
+
     def __repr__(self) -> str:
         return f"Selection({len(self.features):,} of {plural(self.features_seen, 'feature')}, from {self.rows:,} rows)"
 
