@@ -117,7 +117,9 @@ def write_parts(
 ) -> tuple[list[Written], Totals]:
     is_direct = engine.writes_to(folder)
     writer = _Writer(reduction, layout, folder if is_direct else None, max(5, len(str(len(rows.splits)))))
-    merged, totals = engine.scan(rows.read_by(verbatim=True), writer, lambda first, second: first, title="applying")
+    merged, totals = engine.scan(
+        rows.read_by(verbatim=True), writer, lambda first, second: first, title="applying", writes=True
+    )
     parts = []
     for part in merged.collect().values() if is_direct else merged.stream():
         if part.content is not None:

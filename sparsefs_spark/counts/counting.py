@@ -14,7 +14,9 @@ from sparsefs_spark.data.batch import GOLDEN, Batch
 from sparsefs_spark.intrinsics import prefetch
 
 SLOT = np.dtype([("feature", "u8"), ("value", "u8"), ("rows", "u8"), ("label", "u8")])  # two to a cache line
-FIRST_SLOTS, MOST_SLOTS = 1 << 19, 1 << 21  # 16 and 64 MiB. The table is handed on whenever it is half full.
+# 16, 64 and 256 MiB. Whenever the table is half full it is handed on, and it may then grow.
+FIRST_SLOTS, MANY_SLOTS, MOST_SLOTS = 1 << 19, 1 << 21, 1 << 23
+FEWEST_REPEATS = 3  # entries to a cell, for the largest table to be worth its memory
 AHEAD = 48  # entries between asking for a slot's memory and using it
 u64 = np.uint64
 
@@ -34,7 +36,7 @@ class Entries(NamedTuple):
 def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
     """Count (feature, value, label) triples, and yield them by block."""
     codes: dict[str, int] = {}
-    memory = _empty_table()
+    memory, counted = vars(_spare).pop("slots", np.empty(0, SLOT)), 0
     slots, weights, filled, scratch = np.empty(0, SLOT), np.empty(0), 0, np.empty((3, 0), np.uint32)
     for batch in batches:
         label_codes = np.array([codes.setdefault(name, len(codes)) for name in batch.label_names], np.uint32)
@@ -46,19 +48,25 @@ def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
         while entry < len(batch.ids):
             if 2 * filled >= len(slots):
                 yield from _by_block(slots, weights, filled, codes)
-                size = min(MOST_SLOTS, 4 * len(slots) or min(FIRST_SLOTS, 4 << len(batch.ids).bit_length()))
-                slots, weights, filled = memory[:size], np.zeros(size if len(row_weights) else 0), 0
-            entry, filled = _add_entries(entries, label_codes, scratch, entry, slots, weights, filled)
+                size = _next_size(len(slots), counted, len(batch.ids))
+                memory = memory if size <= len(memory) else _empty_table(size)
+                slots, weights, filled, counted = memory[:size], np.zeros(size if len(row_weights) else 0), 0, 0
+            end, filled = _add_entries(entries, label_codes, scratch, entry, slots, weights, filled)
+            entry, counted = end, counted + end - entry
     yield from _by_block(slots, weights, filled, codes)
     _spare.slots = memory
 
 
-def _empty_table() -> np.ndarray:
-    """Slots that are aligned, so that none straddles two cache lines. Those that are never used take no memory."""
-    if len(spare := vars(_spare).pop("slots", ())) == MOST_SLOTS:
-        return spare
-    memory = np.zeros((MOST_SLOTS + 1) * SLOT.itemsize, np.uint8)
-    return memory[-memory.ctypes.data % SLOT.itemsize :][: MOST_SLOTS * SLOT.itemsize].view(SLOT)
+def _next_size(slots: int, counted: int, batch_entries: int) -> int:
+    """The size of the table after one of `slots`, which `counted` entries filled by half."""
+    limit = MOST_SLOTS if counted >= FEWEST_REPEATS * slots // 2 else max(slots, MANY_SLOTS)
+    return min(MOST_SLOTS, limit, 4 * slots or min(FIRST_SLOTS, 4 << batch_entries.bit_length()))
+
+
+def _empty_table(size: int) -> np.ndarray:
+    """Slots that are aligned, so that none straddles two cache lines."""
+    memory = np.zeros((size + 1) * SLOT.itemsize, np.uint8)
+    return memory[-memory.ctypes.data % SLOT.itemsize :][: size * SLOT.itemsize].view(SLOT)
 
 
 def _by_block(slots: np.ndarray, weights: np.ndarray, filled: int, codes: dict[str, int]) -> Iterator[tuple[int, Pile]]:

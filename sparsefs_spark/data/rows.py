@@ -1,5 +1,7 @@
 """The rows of a job, as numbered splits, and how a task reads them."""
 
+import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -145,20 +147,14 @@ class Rows:
         return self.read_by(hold_out=HoldOut(share, seed, held))
 
 
-def pack(splits: Iterable[tuple[int, Any]], split_size: int, workers: int) -> list[list[tuple[int, Any]]]:
-    """Group neighbouring splits, or other things with a `cost`, into tasks.
+def pack(splits: Iterable[tuple[int, Any]], least: float, most: float, workers: int) -> list[list[tuple[int, Any]]]:
+    """Group neighbouring splits, or other things with a `cost`, into tasks of even cost.
 
-    A task takes one split's worth, or up to four where each worker still gets two tasks: fewer tasks hand on fewer
-    triples, and Spark spends a tenth of a second on each.
+    Fewer tasks hand on fewer triples, so each worker gets just two, if they then cost from about `least` to `most`.
     """
     splits = list(splits)
-    budget = np.clip(sum(split.cost for _, split in splits) // (2 * workers), split_size, 4 * split_size)
-    tasks: list[list[tuple[int, Split]]] = []
-    room = 0
-    for number, split in splits:
-        if not tasks or split.cost > room:
-            tasks.append([])
-            room = budget
-        tasks[-1].append((number, split))
-        room -= split.cost
-    return tasks
+    costs = np.array([max(1, split.cost) for _, split in splits], float)
+    count = math.ceil(min(max(2 * workers, costs.sum() / most), costs.sum() / least))
+    count += -count % workers if count > workers else 0
+    tasks = iter(((np.cumsum(costs) - costs / 2) * count // costs.sum()).tolist())
+    return [list(own) for _, own in itertools.groupby(splits, lambda _: next(tasks))]

@@ -37,11 +37,15 @@ class Stored:
 
 @dataclass(frozen=True)
 class Pass:
-    """`work` turns one task's batches into (key, value) pairs, and `merge` joins two values of one key."""
+    """`work` turns one task's batches into (key, value) pairs, and `merge` joins two values of one key.
+
+    If each task `writes` a file, tasks stay small enough for others to read the files in parallel.
+    """
 
     reader: Reader
     work: Callable[[Iterable[Batch]], Iterable[tuple[Any, Any]]]
     merge: Callable[[Any, Any], Any]
+    writes: bool
 
     def run(
         self, splits: Iterable[tuple[int, Split]], report: Callable[[Note], None], tick: Callable[[int], None]
@@ -111,22 +115,22 @@ class Engine(abc.ABC):
         *,
         title: str,
         stored: Sequence[Stored] = (),
+        writes: bool = False,
     ) -> tuple[Merged[Key, Value], Totals]:
         """Read the rows once through `work`, and merge its pairs with those `stored`. Keys are small integers."""
         ledger = Ledger(rows)
         size = sum(split.size for split in rows.splits)
         with progress(title, size or None, unit="B", quiet=self.settings.quiet) as bar:
             try:
-                merged = self._scan(rows, Pass(rows.reader, work, merge), stored, ledger, bar.update)
+                merged = self._scan(rows, Pass(rows.reader, work, merge, writes), stored, ledger, bar.update)
                 strays = ledger.close()
             except InputError:
                 require_unchanged(rows.files)  # a file that is being rewritten also looks malformed
                 raise
         require_unchanged(rows.files)
         if strays:  # only the whole input shows these rows to be bad, so skipping them takes another pass
-            return self.scan(
-                rows.read_by(refused=rows.reader.refused | strays), work, merge, title=title, stored=stored
-            )
+            rows = rows.read_by(refused=rows.reader.refused | strays)
+            return self.scan(rows, work, merge, title=title, stored=stored, writes=writes)
         return merged, ledger.totals
 
     @abc.abstractmethod

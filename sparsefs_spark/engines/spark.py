@@ -100,17 +100,17 @@ class SparkEngine(Engine):
         if rows.feed:
             return rows.feed(task)
         direct, fed = feeding.divide(self.spark, rows, task)
-        tasks = pack(direct, rows.reader.reading.split_size, self.context.defaultParallelism)
+        tasks = self._pack(direct, rows.reader.reading.split_size)
         return self._union([*fed, self._spread(tasks).flatMap(task)] if tasks or not fed else fed)
 
-    def _over_stored(self, stored: Sequence[Stored], budget: int, report: Callable[[Note], None]) -> RDD:
+    def _over_stored(self, stored: Sequence[Stored], split_size: int, report: Callable[[Note], None]) -> RDD:
         def load(items: Iterable[tuple[Callable, Callable[[], bytes]]]) -> Iterator[tuple]:
             with reporting(report):
                 for decode, read in items:
                     yield from decode(read())
 
         direct = [item for item in stored if item.file.storage.direct]
-        packed = pack(enumerate(direct), budget, self.context.defaultParallelism)
+        packed = self._pack(enumerate(direct), split_size)
         tasks = [[(item.load, item.file.read) for _, item in task] for task in packed]
         fed = {item.file: item.load for item in stored if not item.file.storage.direct}
         loaded = [self._spread(tasks).flatMap(load)] if tasks else []
@@ -118,6 +118,10 @@ class SparkEngine(Engine):
             files = feeding.whole_files(self.context, fed)
             loaded.append(files.mapPartitions(lambda own: load((f, functools.partial(bytes, b)) for f, b in own)))
         return self._union(loaded)
+
+    def _pack(self, splits: Iterable[tuple[int, Any]], split_size: int) -> list[list[tuple[int, Any]]]:
+        """Spark spends a tenth of a second on each task, and repeats all of one that fails."""
+        return pack(splits, split_size, 4 * split_size, self.context.defaultParallelism)
 
     def _spread(self, tasks: list) -> RDD:
         return self.context.parallelize(tasks, max(1, len(tasks)))

@@ -56,7 +56,7 @@ class ThreadEngine(Engine):
     def _scan(
         self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
     ) -> Merged:
-        stopped, threads = threading.Event(), thread_count(self.settings)
+        stopped, threads, split_size = threading.Event(), thread_count(self.settings), job.reader.reading.split_size
 
         def tick(size: int) -> None:
             if stopped.is_set():
@@ -73,7 +73,7 @@ class ThreadEngine(Engine):
         tasks = [
             functools.partial(function, task)
             for function, items in ((read, rows.splits), (load, stored))
-            for task in pack(enumerate(items), job.reader.reading.split_size, threads)
+            for task in pack(enumerate(items), split_size / 4, split_size * (4 if job.writes else 16), threads)
         ]
         total: dict = {}
         absorb = functools.partial(_absorb, total, job.merge)

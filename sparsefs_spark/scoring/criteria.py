@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sparsefs_spark.compiled import kernel
 from sparsefs_spark.scoring.distributions import Distributions
 from sparsefs_spark.scoring.smoothing import smooth
 from sparsefs_spark.scoring.zeros import reduce_zeros_per_class, reduce_zeros_pooled
@@ -62,10 +63,20 @@ def against_rest(n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pair the positive class with the other or, with more than two, each class with the sum of the rest."""
     if len(n) == 2:
         return n[1:], n[:1]
-    rest = np.zeros_like(n)  # summed from both ends, because a total less one large class would cancel
-    rest[1:] += np.cumsum(n[:-1], axis=0)
-    rest[:-1] += np.cumsum(n[:0:-1], axis=0)[::-1]
-    return n, rest
+    return n, _sums_of_the_rest(n)
+
+
+@kernel
+def _sums_of_the_rest(n: np.ndarray) -> np.ndarray:
+    """They are summed from both ends, because a total less one large class would cancel."""
+    rest, later = np.zeros(n.shape), np.zeros(n.shape[1])
+    for k in range(1, len(n)):
+        for i in range(len(later)):
+            rest[k, i] = rest[k - 1, i] + n[k - 1, i]
+    for k in range(len(n) - 1, -1, -1):
+        for i in range(len(later)):
+            rest[k, i], later[i] = rest[k, i] + later[i], later[i] + n[k, i]
+    return rest
 
 
 def _mean_over_classes(scores: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sparsefs_spark.counts.sorting import ordered
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.distributions import Distributions
 
-CHUNK_SIZE = 1 << 16  # counts in one Distributions, few enough for the processor's cache
+CHUNK_SIZE = 1 << 17  # counts in one Distributions, few enough for the processor's cache
 
 
 def distributions(piece: Cells, classes: Classes) -> Iterator[Distributions]:
