@@ -15,7 +15,14 @@ import time
 def fuzz(seconds, seed):
     from sparsefs_spark.data import libsvm
     from sparsefs_spark.data.text_files import whole_lines
-    from tests.data.plain_parser import damaged, parsed_rows, plain_rows, random_reading, random_text
+    from tests.data.plain_parser import (
+        damaged,
+        parsed_rows,
+        plain_rows,
+        random_plain_text,
+        random_reading,
+        random_text,
+    )
 
     def exactly_sized(text):
         for chunk in whole_lines([text]):
@@ -25,7 +32,8 @@ def fuzz(seconds, seed):
     def run(case):
         draws = random.Random(f"{seed}-{case}")
         reading = random_reading(draws)
-        text = random_text(draws, reading, draws.randrange(1, 8))
+        lines = draws.randrange(1, 8)
+        text = random_text(draws, reading, lines) if case % 2 else random_plain_text(draws, lines)
         text = draws.choice([text, draws.randbytes(60), *[damaged(draws, text)] * 8])
         try:
             rows, log = parsed_rows(libsvm.parse(exactly_sized(text), reading), reading)

@@ -118,6 +118,22 @@ def random_text(random, reading, lines):
     return text.encode()
 
 
+def random_plain_text(random, lines):
+    """Rows of the commonest form, which take the parser's faster way: ASCII, a label and entries, and nothing else."""
+    labels = random.choice([["0", "1"], ["+1", "-1"], ["a", "ab", "abcdefg", "abcdefgh", "abcdefghi", "abcdefgi"]])
+    fractions, ending, text = random.choice([0, 0, 0.1, 0.9]), random.choice(["\n", "\n", "\r\n"]), ""
+    for _ in range(lines):
+        text += random.choice(labels)
+        for _ in range(random.choice([0, 1, 2, 5, 30])):
+            feature = random.choice([random.getrandbits(random.randrange(1, 65))] * 20 + [2**64 - 1, "0" * 25 + "7"])
+            value = (
+                random_number(random) if random.random() < fractions else random.randrange(10 ** random.randrange(9))
+            )
+            text += f"{' ' * random.choice([1, 1, 1, 2])}{feature}:{value}"
+        text += random.choice(["", "", " "]) + ending
+    return text.encode()
+
+
 _SPLINTERS = [*BLANKS, *(bytes([byte]) for byte in b"\n\r#:::..,+-eE019\0\xc2\xe2\xef\xff|!?")]
 _SPLINTERS += [b"qid:", b"#N/A", b"#REF!", b"nan", b"1.#INF", b"\xe2\x80", b"9" * 40, b"1\n" * 30, b" 1" * 30]
 
