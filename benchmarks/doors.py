@@ -1,8 +1,8 @@
-"""Our two estimators as a user's script would call them: doors.py estimator|selector FILE_OR_FOLDER [WIDTH]."""
+"""Users' scripts around the estimators: doors.py estimator FILE_OR_FOLDER WIDTH, or selector|f_classif MATRIX.npz."""
 
 import sys
 
-from peers import load_frame, load_matrix
+from peers import load_frame
 
 
 def estimator(data: str, width: str) -> None:
@@ -12,11 +12,25 @@ def estimator(data: str, width: str) -> None:
     print(len(selector.fit(load_frame(data, width)).selectedFeatures))
 
 
-def selector(data: str) -> None:
+def load_saved(file: str) -> tuple:
+    import numpy as np
+    from scipy import sparse
+
+    saved = np.load(file)
+    return sparse.csr_matrix((saved["data"], saved["indices"], saved["indptr"])), saved["y"]
+
+
+def selector(file: str) -> None:
     from sparsefs_spark.sklearn import SparseSelector
 
-    print(SparseSelector().fit(*load_matrix(data)).get_support().sum())
+    print(SparseSelector().fit(*load_saved(file)).get_support().sum())
+
+
+def f_classif(file: str) -> None:
+    from sklearn.feature_selection import SelectPercentile
+
+    print(SelectPercentile().fit(*load_saved(file)).get_support().sum())
 
 
 if __name__ == "__main__":
-    {"estimator": estimator, "selector": selector}[sys.argv[1]](*sys.argv[2:])
+    {"estimator": estimator, "selector": selector, "f_classif": f_classif}[sys.argv[1]](*sys.argv[2:])

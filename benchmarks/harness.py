@@ -60,7 +60,9 @@ def _run_once(command: list[str], limit: float | None, environment: dict[str, st
         os.close(ended)
         if process.wait():
             log.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+            error = subprocess.CalledProcessError(process.returncode, command)
+            error.add_note(log.read().decode(errors="replace")[-3000:])
+            raise error
     return Run(seconds, **peaks)
 
 

@@ -4,35 +4,16 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
 from harness import ENVIRONMENT, arguments, generated, header, line
 from peers import spark_selector
 from pyspark.sql import SparkSession
-from scipy import sparse
+from shapes import as_matrix, as_parquet, converted
 from sklearn.feature_selection import f_classif
 
 import sparsefs_spark
 from sparsefs_spark.ml import SparseFeatureSelector
 from sparsefs_spark.sklearn import SparseSelector
-
-
-def as_parquet(data: Path) -> Path:
-    """The same rows as Spark vectors."""
-    folder = data.with_name(data.name + "_parquet")
-    if not (folder / "_SUCCESS").exists():
-        sparsefs_spark.apply(sparsefs_spark.select(data, top="100%"), data, out=folder, format="parquet", renumber=True)
-    return folder
-
-
-def as_matrix(folder: Path) -> tuple[sparse.csr_matrix, np.ndarray]:
-    table = pq.read_table(folder)
-    vectors = table["features"].combine_chunks()
-    indices, values = vectors.field("indices"), vectors.field("values")
-    arrays = (np.array(array) for array in (values.values, indices.values, indices.offsets))
-    return sparse.csr_matrix(tuple(arrays)), table["label"].to_numpy()
 
 
 def seconds(call: Callable[[], object], repeat: int = 3) -> float:
@@ -54,7 +35,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=20_000_000)
     options = parser.parse_args()
     os.environ.update(ENVIRONMENT)
-    vectors = as_parquet(generated(options.folder, options.rows))
+    vectors = converted(generated(options.folder, options.rows), as_parquet)
     header("call", "seconds", "peer's seconds", "")
     x, y = as_matrix(vectors)
     compare(

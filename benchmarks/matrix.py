@@ -1,118 +1,144 @@
 """Every shape at two sizes through every door: each cell's time, peak memory and ratio to its fastest peer."""
 
-import gzip
-import itertools
+import functools
 import shutil
+import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, Run, arguments, generated, header, job, line, peer, run, sparsefs, submit
-from interfaces import as_parquet
+import numpy as np
+from harness import ROOT, Run, arguments, header, job, line, peer, run, sparsefs, submit
+from shapes import CONVERTED, GENERATED, as_matrix, as_parquet, sizes_of_real_set, sizes_of_shape
 
-Shape = tuple[int, tuple[object, ...], Callable[[Path], Path] | None]  # the larger size, options, and a conversion
+import sparsefs_spark
 
-
-def converted(suffix: str, convert: Callable[[Path, Path], None]) -> Callable[[Path], Path]:
-    def make(data: Path) -> Path:
-        folder = data.with_name(f"{data.name}_{suffix}")
-        if not (folder / "_SUCCESS").exists():
-            folder.mkdir(exist_ok=True)
-            for part in data.glob("part-*"):
-                convert(part, folder)
-            (folder / "_SUCCESS").touch()
-        return folder
-
-    return make
+DOORS = ("select", "count", "evaluate", "apply", "search", "weigh", "show", "spark-submit", "estimator", "selector")
+PEERS = {"polars": "Polars", "sklearn": "scikit-learn", "spark": "Spark"}
+SCRIPT = ROOT / "benchmarks/doors.py"
+PATIENCE = 330  # seconds, after which a peer is stopped
+SHORT = 15  # seconds, under which a figure is the median of three runs
 
 
-def cut_small(part: Path, folder: Path) -> None:
-    with part.open("rb") as lines:
-        for number, piece in enumerate(iter(lambda: b"".join(itertools.islice(lines, 5000)), b"")):
-            (folder / f"{part.stem}-{number:04d}.libsvm").write_bytes(piece)
+@dataclass(frozen=True)
+class Unfinished:
+    """A run that took at least `seconds`, or that cannot read the data at all."""
+
+    cause: str
+    seconds: float = float("inf")
+
+    def __str__(self) -> str:
+        return self.cause
 
 
-def zip_up(part: Path, folder: Path) -> None:
-    with part.open("rb") as source, gzip.open(folder / f"{part.name}.gz", "wb", compresslevel=4) as target:
-        shutil.copyfileobj(source, target)
+Outcome = Run | Unfinished
 
 
-SHAPES: dict[str, Shape] = {
-    "short rows": (40_000_000, (), None),
-    "long rows": (1_000_000, ("--row-length", 200, "--features", 100_000), None),
-    "real values": (10_000_000, ("--real-values",), None),
-    "hashed ids": (10_000_000, ("--features", 5_000_000, "--hashed-ids"), None),
-    "100 classes": (40_000_000, ("--classes", 100, "--positive-rate", 0.99), None),
-    "small files": (40_000_000, (), converted("small", cut_small)),
-    "gzip parts": (40_000_000, (), converted("gzip", zip_up)),
-    "Parquet": (40_000_000, (), as_parquet),
-}
-DOORS = ("select", "count", "evaluate", "apply", "search", "weigh", "spark-submit", "estimator", "selector")
+def measured(command: Sequence[object], limit: float | None = None) -> Outcome:
+    start = time.perf_counter()
+    if not (first := run(command, limit=limit)):
+        took = time.perf_counter() - start
+        return Unfinished("stopped" if limit and took > limit else "out of memory", took)
+    runs = [first, *(run(command) for _ in range(2 * (first.seconds < SHORT)))]
+    return sorted(runs, key=lambda own: own.seconds)[len(runs) // 2]
 
 
-def cells(shape: str, data: Path, out: Path, doors: list[str], peers: list[str]) -> Iterator[tuple[str, Run, dict]]:
-    """Yield each door's run with the runs of its peers. Commands other than `select` are held against `select`."""
-    unable = {"hashed ids": ("sklearn", "spark", "estimator", "selector"), "Parquet": ("sklearn", "selector")}.get(
-        shape, ()
-    )
-    rivals = {
-        name: run(peer(name, data), limit=600) for name in ("polars", "sklearn") if name in peers and name not in unable
-    }
-    select = run(sparsefs("select", data, out=out / "select"), repeat=3)
-    commands = {
-        "count": ("count", data),
-        "evaluate": ("evaluate", data),
-        "apply": ("apply", out / "select", data),
-        "search": ("search", data, "--top", 50),
-        "weigh": ("weigh", data, "--method", "class-probabilities"),
-    }
-    width, doors_script = largest_id(out / "select"), ROOT / "benchmarks/doors.py"
-    if "spark" in peers and "spark" not in unable and {"spark-submit", "estimator"} & set(doors):
-        spark = {"spark": run(peer("spark", data, width), limit=1800)}
-    else:
-        spark = {}
-    for door in (door for door in doors if door not in unable):
+def attempted(command: Sequence[object]) -> Outcome:
+    """Run what starts with a peer's reader, which refuses some data."""
+    try:
+        return measured(command, PATIENCE)
+    except subprocess.CalledProcessError:
+        return Unfinished("cannot read it")
+
+
+@dataclass
+class Cells:
+    """The doors to one data set. Each gives its own outcome and those of its peers."""
+
+    data: Path
+    out: Path
+    peers: list[str]
+
+    @functools.cached_property
+    def select(self) -> Outcome:
+        return measured(sparsefs("select", self.data, out=self.out / "select"))
+
+    @functools.cached_property
+    def features(self) -> np.ndarray:
+        return sparsefs_spark.select(self.data, quiet=True).score_columns.features
+
+    @functools.cached_property
+    def spark(self) -> dict[str, Outcome]:
+        return {"Spark": attempted(peer("spark", self.data, self.features.max()))} if "spark" in self.peers else {}
+
+    def through(self, door: str) -> tuple[Outcome, dict[str, Outcome]]:
         if door == "select":
-            yield door, select, rivals
-        elif door in commands:
-            yield door, run(sparsefs(*commands[door], out=out / door)), {"select": select}
-        elif door == "selector":
-            yield door, run([sys.executable, doors_script, door, data]), {"sklearn": rivals.get("sklearn")}
-        else:
-            command = job(data, out=out / "job") if door == "spark-submit" else submit(doors_script, door, data, width)
-            yield door, run(command), spark
+            return self.select, {PEERS[own]: attempted(peer(own, self.data)) for own in self.peers if own != "spark"}
+        if door == "spark-submit":
+            return measured(job(self.data, out=self.out / "job")), self.spark
+        if door == "estimator":
+            return attempted(submit(SCRIPT, door, self.data, self.features.max())), self.spark
+        if door == "selector":
+            matrix = self.saved_matrix()
+            ours, theirs = (measured([sys.executable, SCRIPT, name, matrix]) for name in ("selector", "f_classif"))
+            return ours, {"scikit-learn": theirs}
+        peers = {"`select`": self.select}  # no other tool does what these commands do
+        return measured(self.command(door)), peers
+
+    def command(self, name: str) -> list[object]:
+        if name == "show":
+            return ["sparsefs", name, self.out / "select", self.features[0]]
+        before = [self.out / "select"] if name == "apply" else []
+        after = {"search": ["--top", 50], "weigh": ["--method", "class-probabilities"]}.get(name, [])
+        return sparsefs(name, *before, self.data, *after, out=self.out / "command")
+
+    def saved_matrix(self) -> Path:
+        as_parquet(self.data, self.out / "vectors")
+        x, y = as_matrix(self.out / "vectors")
+        shutil.rmtree(self.out / "vectors")
+        np.savez(file := self.out / "matrix.npz", data=x.data, indices=x.indices, indptr=x.indptr, y=y)
+        return file
 
 
-def largest_id(result: Path) -> int:
-    import sparsefs_spark
+def ratio(own: Run, name: str, other: Outcome) -> str:
+    if isinstance(other, Run):
+        return f"{other.seconds / own.seconds:.2f}× {name}"
+    if other.seconds == float("inf"):
+        return f"{name} {other}"
+    return f"over {other.seconds / own.seconds:.1f}× {name} ({other})"
 
-    return int(sparsefs_spark.show(result).score_columns.features.max())
 
-
-def report(shape: str, sets: list[tuple[str, Path]], out: Path, doors: list[str], peers: list[str]) -> None:
+def report(shape: str, sets: dict[str, Path], folder: Path, doors: list[str], peers: list[str]) -> None:
     smaller: dict[str, float] = {}
-    for size, data in sets:
-        for door, own, rivals in cells(shape, data, out, doors, peers):
-            finished = sorted((other.seconds, name) for name, other in rivals.items() if other)
-            ratios = ", ".join(f"{seconds / own.seconds:.2f}× {name}" for seconds, name in finished) if own else ""
-            growth = f"{own.seconds / smaller[door]:.1f}×" if own and door in smaller else ""
-            line(shape, size, door, own, ratios, growth)
-            smaller[door] = own.seconds if own else float("nan")
+    for size, data in sets.items():
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            cells = Cells(data, Path(scratch), peers)
+            for door in doors:
+                own, others = cells.through(door)
+                if isinstance(own, Unfinished):
+                    line(shape, size, door, own, "", "")
+                    continue
+                ratios = [ratio(own, *pair) for pair in sorted(others.items(), key=lambda pair: pair[1].seconds)]
+                growth = f"{own.seconds / smaller[door]:.1f}×" if door in smaller else ""
+                line(shape, size, door, own, ", ".join(ratios), growth)
+                smaller[door] = own.seconds
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--shapes", nargs="*", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
-    parser.add_argument("--peers", nargs="*", default=["polars", "sklearn", "spark"])
-    parser.add_argument("--real", type=Path, help="a folder of *.libsvm.gz files")
+    parser.add_argument("--shapes", nargs="*", choices=[*GENERATED, *CONVERTED], default=[*GENERATED, *CONVERTED])
+    parser.add_argument("--doors", nargs="+", choices=DOORS, default=DOORS)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--real", nargs="*", type=Path, default=[], metavar="FILE", help="gzipped libsvm files")
     options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
     header("shape", "rows", "door", "run", "speed against peers, fastest first", "time against a tenth of the rows")
-    with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
-        for name in options.shapes:
-            rows, flags, convert = SHAPES[name]
-            sizes = [(f"{n:,}", (convert or Path)(generated(options.folder, n, *flags))) for n in (rows // 10, rows)]
-            report(name, sizes, Path(scratch), options.doors, options.peers)
-        for file in sorted(options.real.glob("*.libsvm.gz")) if options.real else ():
-            report(file.name.partition(".")[0], [("", file)], Path(scratch), options.doors, options.peers)
+    for name in options.shapes:
+        doors = [door for door in options.doors if door != "selector" or name in GENERATED]  # a matrix has no files
+        report(name, sizes_of_shape(name, options.folder), options.folder, doors, options.peers)
+    for file in options.real:
+        sets = sizes_of_real_set(file, options.folder)
+        report(file.name.partition(".")[0], sets, options.folder, options.doors, options.peers)

@@ -1,5 +1,7 @@
 """Files, matrices, DataFrames and the two selectors give the same scores."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,14 @@ def test_matrices(from_text, convert, monkeypatch):
 @pytest.mark.parametrize("labels", [Y == 1, Y * 1.0, Y.astype(str), Y.tolist(), pd.Series(Y, dtype="category")])
 def test_labels(from_text, labels):
     assert_same(sparsefs.select(X, labels=labels, top=3), from_text)
+
+
+def test_spark_reads_the_saved_counts(spark, tmp_path):
+    sparsefs.select(X, labels=Y, out=tmp_path / "result")
+    counts = spark.read.parquet(str(tmp_path / "result/counts")).toPandas()
+    rows, features = X.nonzero()
+    triples = Counter(zip(features, Y[rows].astype(str), X.toarray()[rows, features], strict=True))
+    assert dict(counts.set_index(["feature", "label", "value"])["rows"]) == triples
 
 
 def test_parquet_and_scikit_learn(from_text, tmp_path):
