@@ -74,7 +74,7 @@ class Reading(Labelling):
     label_column: str = setting("label", text, "NAME", "The label column of Parquet files or a DataFrame.")
     features_column: str = setting("features", text, "NAME", "Their vector or map column, or INDICES,VALUES arrays.")
     weight_column: str | None = setting(None, text, "NAME", "Their weight column.")
-    split_size: int = setting(64 << 20, whole(1), "BYTES", "The bytes in a split; a task reads one or a few.")
+    split_size: int = setting(64 << 20, whole(1), "BYTES", "The bytes in a split; a task reads one or more.")
 
 
 @dataclass(frozen=True, kw_only=True)

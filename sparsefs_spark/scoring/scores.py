@@ -69,6 +69,13 @@ class Scores:
         return map_ahead(read, self._files)
 
     @cached_property
+    def names(self) -> list[str]:
+        """The columns, which are those of the criteria that existed when the result was saved."""
+        first = self._files[0]
+        with first.reading(), first.storage.open(first.path) as source:
+            return pq.read_schema(source).names
+
+    @cached_property
     def _sorting(self) -> tuple[np.ndarray, np.ndarray]:
         features = np.concatenate([own for (own,) in self._stored(["feature"])]).view(np.uint64)
         order = np.argsort(features).astype(np.int32)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from sparsefs_spark.data.storage import Location
-from sparsefs_spark.errors import InputError
+from sparsefs_spark.errors import InputError, plural
 from sparsefs_spark.evaluation.evaluating import TRAINING
 from sparsefs_spark.job import Job
 from sparsefs_spark.progress import progress
@@ -136,7 +136,7 @@ def _outcome_notes(outcome: Outcome, options: SearchOptions, candidates: int) ->
     if not chosen:
         notes.append(f"{options.method} selected none of the {candidates:,} candidates. {_remedy(outcome, options)}")
     elif options.size and chosen < options.size:
-        cause = f" It had only {candidates:,} candidates." if candidates < options.size else ""
+        cause = f" It had only {plural(candidates, 'candidate')}." if candidates < options.size else ""
         notes.append(f"The search ended with {chosen:,} of the {options.size:,} features asked for.{cause}")
     return notes
 

@@ -46,7 +46,8 @@ def describe(selection: Selection, feature: int | str) -> Feature:
     (own,) = found
     piece, stored = _cells_of(selection.table, own), selection.score_columns
     place, _ = stored.find(np.array(found, np.uint64))
-    scores = {name: float(stored.column(name, place)[0]) for name in SCORE_NAMES}
+    columns = stored.columns([name for name in SCORE_NAMES if name in stored.names], place)
+    scores = {name: float(column[0]) for name, column in columns.items()}
     rank = selection.features.index(own) + 1 if own in selection.features else None
     return Feature(own, names.get(own, ""), rank, scores, *_distribution(piece, selection.scored_classes))
 

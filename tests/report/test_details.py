@@ -79,7 +79,7 @@ def test_a_search_shows_steps_validation_and_redundancies(page_with):
     assert page.texts("h1")[0].endswith("chosen by sffs search")
     assert rows[1:3] == [["1", "add", f"<i>a, {LAST_ID}", "0.500", "0.500"], ["2", "remove", "<i>a", "0.250", "0.750"]]
     assert [row[0] for row in rows[4:6]] == ["search", "no selection"]
-    assert rows[-1] == [str(LAST_ID), str(LAST_ID), "<i>a", "1", "0.980"]
+    assert rows[-1] == [str(LAST_ID), "1 <i>a", "0.980"]
     assert page.texts("*[@id='steps']//circle")[1] == "remove <i>a: 0.750"
 
     bare = page_with(search=search | {"steps": [], "redundant": [], "validation": None})

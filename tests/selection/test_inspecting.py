@@ -22,6 +22,11 @@ def test_a_feature_by_id_or_name(result, cli):
     assert cli("show", result, "9")[::2] == (2, "sparsefs: error: no row has feature 9\n")
 
 
+def test_a_result_saved_before_a_criterion_was_added(result, monkeypatch):
+    monkeypatch.setattr("sparsefs_spark.selection.inspecting.SCORE_NAMES", ("bayes_error", "newer"))
+    assert list(sparsefs_spark.show(result, 2).scores) == ["bayes_error"]
+
+
 def test_a_feature_of_saved_counts(result, tmp_path, cli):
     sparsefs_spark.count(tmp_path / "rows", out=tmp_path / "day")
     feature = sparsefs_spark.show(tmp_path / "day", 2)
