@@ -20,7 +20,7 @@ FEWEST_REPEATS = 3  # entries to a cell, for the largest table to be worth its m
 AHEAD = 48  # entries between asking for a slot's memory and using it
 u64 = np.uint64
 
-_spare = threading.local()  # the empty table of the thread's last task, since fresh memory is slow
+_kept = threading.local()  # the empty table of the thread's last task, since fresh memory is slow
 
 
 class Entries(NamedTuple):
@@ -36,7 +36,7 @@ class Entries(NamedTuple):
 def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
     """Count (feature, value, label) triples, and yield them by block."""
     codes: dict[str, int] = {}
-    memory, counted = vars(_spare).pop("slots", np.empty(0, SLOT)), 0
+    memory, counted = vars(_kept).pop("slots", np.empty(0, SLOT)), 0
     slots, weights, filled, scratch = np.empty(0, SLOT), np.empty(0), 0, np.empty((3, 0), np.uint32)
     for batch in batches:
         label_codes = np.array([codes.setdefault(name, len(codes)) for name in batch.label_names], np.uint32)
@@ -54,7 +54,9 @@ def count(batches: Iterable[Batch]) -> Iterator[tuple[int, Pile]]:
             end, filled = _add_entries(entries, label_codes, scratch, entry, slots, weights, filled)
             entry, counted = end, counted + end - entry
     yield from _by_block(slots, weights, filled, codes)
-    _spare.slots = memory
+    # A pool's thread ends with the pass. Spark's worker, which counts on its main thread, outlives the job.
+    if len(memory) <= MANY_SLOTS or threading.current_thread() is not threading.main_thread():
+        _kept.slots = memory
 
 
 def _next_size(slots: int, counted: int, batch_entries: int) -> int:

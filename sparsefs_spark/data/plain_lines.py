@@ -16,6 +16,7 @@ SPARE_MARKS = 16  # places past the last mark that may be written
 RECENT_BITS = 12
 AT_ONCE = 512  # entries, few enough for the fastest cache
 TILDE = ord("~")
+BELOW_ID_LIMIT = 1.8446e19  # under 2⁶⁴ by more than a float's error and eight digits
 u64 = np.uint64
 
 
@@ -44,7 +45,7 @@ def _read_common_tokens(
         return -1, 0, 0
     for first in range(0, out.indptr[rows], AT_ONCE):
         last = min(first + AT_ONCE, out.indptr[rows])
-        own, words = blanks[first:last], out.numbers[first:last].view(np.uint64)
+        own, words = blanks[first:last], out.numbers[first:last].view(np.uint64)  # text, and then the values
         if 2 * others > first:  # most values have fractions, so trying is a waste
             for place in range(2 * first, 2 * last):
                 spans[u64(place)] = 0
@@ -75,7 +76,7 @@ def _find_tokens(text: np.ndarray, size: int, blanks: np.ndarray, line_starts: n
         inside = ~u64(0) >> u64(max(0, at + 64 - size))
         feeds, before_feeds = bytes_within(text, at, LF, LF) & inside, bytes_within(text, at + 1, LF, LF)
         printable = bytes_within(text, at, SPACE, TILDE) & ~bytes_within(text, at, HASH, HASH)
-        before_blank_lines = feeds & before_feeds & inside >> u64(at + 64 >= size)
+        before_blank_lines = feeds & before_feeds & (inside >> u64(at + 64 >= size))  # the padding is no blank line
         if inside & ~(printable | feeds | bytes_within(text, at, CR, CR) & before_feeds) | before_blank_lines:
             return -1
         spaces = bytes_within(text, at, SPACE, SPACE) & bytes_within(text, at + 1, SPACE + 1, TILDE) & inside
@@ -129,7 +130,7 @@ def _read_ids(text: np.ndarray, blanks: np.ndarray, ends: np.ndarray, words: np.
             words[entry] = word_at(text, ends[entry])
         for entry in range(len(blanks)):
             count = count_digits(words[entry])
-            fits = np.float64(ids[entry]) * np.float64(_power_of_ten(count)) < 1.8446e19
+            fits = np.float64(ids[entry]) * np.float64(_power_of_ten(count)) < BELOW_ID_LIMIT
             ids[entry] = ids[entry] * _power_of_ten(count) + digits_value(words[entry], count)
             ends[entry], longest = blanks[entry] + fits * (ends[entry] + count - blanks[entry]), max(longest, count)
 

@@ -51,7 +51,7 @@ def read_csv(
     """Read what `write_csv` wrote, or the first `most` lines. Text cells still need `from_cell`."""
     types = dict.fromkeys(text_columns, pa.string()) | dict.fromkeys(id_columns, pa.uint64())
     return pyarrow.csv.read_csv(
-        reader_of(file.read() if most is None else _head(file, 1 + most)),
+        reader_of(file.read() if most is None else _head(file, 1 + max(0, most))),
         parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
         convert_options=pyarrow.csv.ConvertOptions(column_types=types),
     )

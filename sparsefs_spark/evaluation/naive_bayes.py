@@ -13,6 +13,8 @@ from sparsefs_spark.errors import InputError
 from sparsefs_spark.scoring.classes import Classes
 
 MOST_COEFFICIENTS = 200_000_000
+LARGEST_VALUE = 1e30  # for the multinomial model, whose scores would overflow a float32 not far beyond
+_UNSUITABLE = f"the multinomial model needs values from 0 to {LARGEST_VALUE:g}; use --model bernoulli"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Models:
     def log_odds(self, batch: Batch) -> np.ndarray:
         """Each class's log-odds against the rest, up to a constant. The shape is (rows, models × columns)."""
         values = batch.values if self.kind == "multinomial" else (batch.values != 0).astype(float)
+        if abs(values).max(initial=0) > LARGEST_VALUE:
+            raise InputError(_UNSUITABLE)
         out = np.empty((len(batch), *self.slopes.shape), np.float32 if self.columns == 1 else float)
         arrays = self.tiers, self.coefficients, self.slopes, self.intercepts, self.opens_nest
         _log_odds(batch.indptr, self.index.find(batch.ids), values, *arrays, out)
@@ -96,9 +100,9 @@ def _class_totals(table: Table, classes: Classes, index: IdIndex, kind: str | No
     totals = np.zeros((len(index.ids), len(classes)))
     for piece in table.read():
         cells = piece.cells
-        if kind != "bernoulli" and (cells["value"] < 0).any():
+        if kind != "bernoulli" and ((cells["value"] < 0) | (cells["value"] > LARGEST_VALUE)).any():
             if kind == "multinomial":
-                raise InputError("the multinomial model needs values of 0 or more; use --model bernoulli")
+                raise InputError(_UNSUITABLE)
             return _class_totals(table, classes, index, "bernoulli")
         amounts = piece.amounts * classes.scale * (1 if kind == "bernoulli" else cells["value"])
         places = index.find(np.ascontiguousarray(cells["feature"])).astype(np.int64)

@@ -16,7 +16,7 @@ from sparsefs_spark.scoring.classes import Classes
 
 EXACT_SCORES = 8192
 EXACT_MASK, ROUNDING_MASK = 0xFFFFFFFE, 0xFFFFE000
-SCORES_AT_ONCE = 1 << 24  # 64 MB of keys
+SCORES_AT_ONCE, MOST_SCORES_AT_ONCE = 1 << 24, 3 << 24  # 64 MiB of keys, and 192 MiB with many classes
 SCORES_A_STEP = 1 << 17  # few enough for the processor's cache
 
 Tally = tuple[np.ndarray, np.ndarray]
@@ -46,7 +46,7 @@ def tally(models: Models, classes: Classes, batches: Iterable[Batch]) -> Iterato
 
 def _room(outputs: int) -> int:
     """The rows to hold. With far fewer than a tally has keys, the time would go on merging. Odd suits the cache."""
-    return max(SCORES_AT_ONCE // outputs, min(2 * EXACT_SCORES, 6 * SCORES_AT_ONCE // outputs)) | 1
+    return max(SCORES_AT_ONCE // outputs, min(2 * EXACT_SCORES, MOST_SCORES_AT_ONCE // outputs)) | 1
 
 
 def _tallies(keys: np.ndarray, weights: np.ndarray | None) -> Iterator[tuple[int, Tally]]:

@@ -44,7 +44,7 @@ class Distributions:
         return self._apply(_maxima, columns)
 
     def each(self, per_feature: np.ndarray) -> np.ndarray:
-        """Repeat a feature's figure for each of its columns."""
+        """Repeat a feature's figure for each of its columns, as floats."""
         return self._apply(_repeats, per_feature)
 
     def _apply(self, along_features: Callable, array: np.ndarray) -> np.ndarray:

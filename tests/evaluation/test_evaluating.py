@@ -115,9 +115,16 @@ def test_held_out_rows_touch_no_model(tmp_path):
     assert {line["roc_auc"] for line in sparsefs_spark.evaluate(tmp_path / "rows").lines} == {0.5}
 
 
-def test_negative_values_get_the_bernoulli_model(tmp_path):
+def test_test_values_that_would_overflow_the_scores_are_refused(tmp_path):
+    x, y = make(1, 1000, [0.5, 0.3, 0.2])
+    with pytest.raises(InputError, match="--model bernoulli"):
+        sparsefs_spark.evaluate(save(tmp_path / "train", x, y), test=save(tmp_path / "test", x * 1e307, y))
+
+
+@pytest.mark.parametrize("factor", [-1, 1e307])
+def test_negative_and_huge_values_get_the_bernoulli_model(tmp_path, factor):
     x, y = make(1, 1000, [0.8, 0.2])
-    assert sparsefs_spark.evaluate(save(tmp_path / "rows", -x, y)).model == "bernoulli"
+    assert sparsefs_spark.evaluate(save(tmp_path / "rows", factor * x, y)).model == "bernoulli"
     with pytest.raises(InputError, match="--model bernoulli"):
         sparsefs_spark.evaluate(tmp_path / "rows", model="multinomial")
 
