@@ -40,11 +40,13 @@ def _cleared(value: float, bits: Any) -> np.int64:
 
 @step
 def _has_too_many_values(cells: np.ndarray, bits: int, seen: np.ndarray) -> bool:
-    count = 0
+    count = key = 0
     for place in range(len(seen)):
         seen[place] = 0
     for cell in cells:
-        key = _cleared(cell.value, bits)
+        key, last = _cleared(cell.value, bits), key
+        if key == last:
+            continue
         slot = (u64(key >> bits) * GOLDEN) >> u64(52)
         while (seen[slot] != 0) & (seen[slot] != key):
             slot = (slot + u64(1)) & u64(len(seen) - 1)
