@@ -40,7 +40,7 @@ def _cleared(value: float, bits: Any) -> np.int64:
 
 @step
 def _has_too_many_values(cells: np.ndarray, bits: int, seen: np.ndarray) -> bool:
-    count = key = 0
+    count, key = 0, np.int64(0)
     for place in range(len(seen)):
         seen[place] = 0
     for cell in cells:
