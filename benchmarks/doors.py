@@ -1,5 +1,6 @@
-"""Users' scripts around the estimators: doors.py estimator FILE_OR_FOLDER WIDTH, or selector|f_classif MATRIX.npz."""
+"""Users' scripts around the estimators: doors.py estimator FILE_OR_FOLDER WIDTH, or selector|f_classif PICKLE."""
 
+import pickle
 import sys
 
 from peers import load_frame
@@ -13,11 +14,8 @@ def estimator(data: str, width: str) -> None:
 
 
 def load_saved(file: str) -> tuple:
-    import numpy as np
-    from scipy import sparse
-
-    saved = np.load(file)
-    return sparse.csr_matrix((saved["data"], saved["indices"], saved["indptr"])), saved["y"]
+    with open(file, "rb") as source:
+        return pickle.load(source)
 
 
 def selector(file: str) -> None:

@@ -1,18 +1,19 @@
 """Every shape at two sizes through every door: each cell's time, peak memory and ratio to its fastest peer."""
 
 import functools
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from harness import ROOT, Run, arguments, header, job, line, peer, run, sparsefs, submit
-from shapes import CONVERTED, GENERATED, as_matrix, as_parquet, sizes_of_real_set, sizes_of_shape
+from shapes import CONVERTED, GENERATED, as_pickled_matrix, sizes_of_real_set, sizes_of_shape
 
 import sparsefs_spark
 
@@ -96,11 +97,8 @@ class Cells:
         return sparsefs(name, *before, self.data, *after, out=self.out / "command")
 
     def saved_matrix(self) -> Path:
-        as_parquet(self.data, self.out / "vectors")
-        x, y = as_matrix(self.out / "vectors")
-        shutil.rmtree(self.out / "vectors")
-        np.savez(file := self.out / "matrix.npz", data=x.data, indices=x.indices, indptr=x.indptr, y=y)
-        return file
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that the contenders get all the memory
+            return apart.submit(as_pickled_matrix, self.data, self.out).result()
 
 
 def ratio(own: Run, name: str, other: Outcome) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import pickle
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -47,6 +48,14 @@ def as_matrix(vectors: Path) -> tuple[sparse.csr_matrix, np.ndarray]:
     indices, values = features.field("indices"), features.field("values")
     arrays = (np.array(array) for array in (values.values, indices.values, indices.offsets))
     return sparse.csr_matrix(tuple(arrays)), table["label"].to_numpy()
+
+
+def as_pickled_matrix(data: Path, folder: Path) -> Path:
+    as_parquet(data, folder / "vectors")
+    with (file := folder / "matrix.pickle").open("wb") as target:
+        pickle.dump(as_matrix(folder / "vectors"), target, protocol=5)
+    shutil.rmtree(folder / "vectors")
+    return file
 
 
 CONVERTED = {"small files": as_small_files, "gzip parts": as_gzip, "Parquet": as_parquet}  # from the short rows

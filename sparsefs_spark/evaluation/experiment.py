@@ -15,7 +15,7 @@ from sparsefs_spark.engines.base import Engine
 from sparsefs_spark.errors import InputError, plural, quoted
 from sparsefs_spark.evaluation.metrics import mean_over_classes, measure
 from sparsefs_spark.evaluation.naive_bayes import Nest, train
-from sparsefs_spark.evaluation.tally import by_score, merged, tally
+from sparsefs_spark.evaluation.tally import by_score, merged, precision_of, tally
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.listing import Z_95
@@ -83,7 +83,8 @@ def run_experiment(
     if not rows.reader.hold_out and (source := shared_source(scored.table.origin.sources, rows)):
         raise InputError(f"{source} is in both the training rows and --test")
     models = train(scored.table, classes, scored.scores.features, list(nests.values()), model)
-    pairs, totals = engine.scan(rows, functools.partial(tally, models, classes), merged, title="testing")
+    merge = functools.partial(merged, precision=precision_of(models))
+    pairs, totals = engine.scan(rows, functools.partial(tally, models, classes), merge, title="testing")
     class_rows, test_rows = _test_rows(totals, classes, division), sum(totals.rows.values())
     tallies = pairs.collect()
     lines = []

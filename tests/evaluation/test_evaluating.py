@@ -58,6 +58,7 @@ def expected(model, train, test, columns, weights=(None, None)):
         ([0.9993, 0.0007], 50000, 9, "multinomial", False),  # more scores than are kept exactly
         ([0.6, 0.3, 0.1], 3000, 4, "multinomial", False),
         ([0.6, 0.3, 0.1], 3000, 4, "bernoulli", True),
+        ([0.43, *[0.03] * 19], 6000, 9, "multinomial", False),  # so many classes are tallied more coarsely
         ([0.9, 0.1], 3000, 4, "multinomial", True),
     ],
 )
@@ -89,12 +90,12 @@ def test_recall_and_the_auc_interval_by_brute_force():
 def test_tallies_merge_alike_in_any_order(monkeypatch):
     random = np.random.default_rng(0)
     keys = random.integers(2**31, 2**31 + 2**26, 40_000).astype(np.uint32)
-    whole = tally._summed(np.sort(keys), np.empty(0))
-    parts = [tally._summed(np.sort(part), np.empty(0)) for part in np.array_split(keys, 3)]
+    whole = tally._summed(np.sort(keys), np.empty(0), tally.FINE)
+    parts = [tally._summed(np.sort(part), np.empty(0), tally.FINE) for part in np.array_split(keys, 3)]
     for a, b, c in (parts, parts[::-1]):
-        np.testing.assert_equal(tally.merged(tally.merged(a, b), c), whole)
+        np.testing.assert_equal(tally.merged(tally.merged(a, b, tally.FINE), c, tally.FINE), whole)
     assert whole[1].sum() == len(keys)
-    assert set(np.sort(keys)[-tally.EXACT_SCORES :]) <= set(whole[0])
+    assert set(np.sort(keys)[-tally.FINE.exact :]) <= set(whole[0])
 
 
 @pytest.fixture(scope="module")
