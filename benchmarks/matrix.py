@@ -21,7 +21,7 @@ DOORS = ("select", "count", "evaluate", "apply", "search", "weigh", "show", "spa
 PEERS = {"polars": "Polars", "sklearn": "scikit-learn", "spark": "Spark"}
 SCRIPT = ROOT / "benchmarks/doors.py"
 PATIENCE = 330  # seconds, after which a peer is stopped
-SHORT = 15  # seconds, under which a figure is the median of three runs
+SHORT = 10  # seconds, under which a figure is the median of three runs
 
 
 @dataclass(frozen=True)
