@@ -131,12 +131,13 @@ if __name__ == "__main__":
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=DOORS)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--real", nargs="*", type=Path, default=[], metavar="FILE", help="gzipped libsvm files")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the rows of the generated shapes")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     header("shape", "rows", "door", "run", "speed against peers, fastest first", "time against a tenth of the rows")
     for name in options.shapes:
         doors = [door for door in options.doors if door != "selector" or name in GENERATED]  # a matrix has no files
-        report(name, sizes_of_shape(name, options.folder), options.folder, doors, options.peers)
+        report(name, sizes_of_shape(name, options.folder, options.scale), options.folder, doors, options.peers)
     for file in options.real:
         sets = sizes_of_real_set(file, options.folder)
         report(file.name.partition(".")[0], sets, options.folder, options.doors, options.peers)

@@ -52,8 +52,9 @@ def load_frame(data: str, width: str):
 
     session = SparkSession.builder.getOrCreate()
     session.sparkContext.setLogLevel("WARN")
-    reader = session.read.format("parquet" if files_of(data)[0].endswith(".parquet") else "libsvm")
-    return reader.option("numFeatures", width).load(data)
+    if files_of(data)[0].endswith(".parquet"):
+        return session.read.parquet(data)
+    return session.read.format("libsvm").option("numFeatures", width).load(data)
 
 
 def spark(data: str, width: str) -> None:

@@ -71,9 +71,9 @@ def converted(data: Path, convert: Callable[[Path, Path], None]) -> Path:
     return folder
 
 
-def sizes_of_shape(name: str, folder: Path) -> dict[str, Path]:
+def sizes_of_shape(name: str, folder: Path, scale: int) -> dict[str, Path]:
     rows, *options = GENERATED.get(name, GENERATED["short rows"])
-    sets = {f"{size:,}": generated(folder, size, *options) for size in (rows // 10, rows)}
+    sets = {f"{size:,}": generated(folder, size, *options) for size in (scale * rows // 10, scale * rows)}
     return {size: converted(data, CONVERTED[name]) if name in CONVERTED else data for size, data in sets.items()}
 
 
