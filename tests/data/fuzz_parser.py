@@ -15,14 +15,7 @@ import time
 def fuzz(seconds, seed):
     from sparsefs_spark.data import libsvm
     from sparsefs_spark.data.text_files import whole_lines
-    from tests.data.plain_parser import (
-        damaged,
-        parsed_rows,
-        plain_rows,
-        random_plain_text,
-        random_reading,
-        random_text,
-    )
+    from tests.data.plain_parser import check, damaged, random_plain_text, random_reading, random_text
 
     def exactly_sized(text):
         for chunk in whole_lines([text]):
@@ -36,9 +29,7 @@ def fuzz(seconds, seed):
         text = random_text(draws, reading, lines) if case % 2 else random_plain_text(draws, lines)
         text = draws.choice([text, draws.randbytes(60), *[damaged(draws, text)] * 8])
         try:
-            rows, log = parsed_rows(libsvm.parse(exactly_sized(text), reading), reading)
-            expected, bad = plain_rows(text, reading)
-            assert (rows, log.bad_rows, [line for line, _ in log.faults]) == (expected, len(bad), bad[:5])
+            log = check(libsvm.parse(exactly_sized(text), reading), text, reading)
             assert all(cause.isprintable() and cause for _, cause in log.faults)
         except Exception as error:
             error.add_note(f"case {case} of seed {seed}: {text!r} with {reading}")

@@ -81,6 +81,14 @@ def parsed_rows(raws, reading):
     return rows, log
 
 
+def check(raws, text, reading):
+    """Assert that the parser gave the rows and the bad lines that `plain_rows` finds, and return its log."""
+    rows, log = parsed_rows(raws, reading)
+    expected, bad = plain_rows(text, reading)
+    assert (rows, log.bad_rows, [line for line, _ in log.faults]) == (expected, len(bad), bad[:5]), text
+    return log
+
+
 def random_reading(random):
     return Reading(
         weighted=random.random() < 0.3, bare_ids=random.random() < 0.3, positive=random.choice([None, None, "1"])

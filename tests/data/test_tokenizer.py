@@ -12,13 +12,7 @@ from sparsefs_spark.data.libsvm import parse
 from sparsefs_spark.data.storage import in_memory
 from sparsefs_spark.data.text_files import TextSplit, whole_lines
 from sparsefs_spark.settings import Reading
-from tests.data.plain_parser import damaged, parsed_rows, plain_rows, random_number, random_reading, random_text
-
-
-def check(raws, text, reading):
-    rows, log = parsed_rows(raws, reading)
-    expected, bad = plain_rows(text, reading)
-    assert (rows, log.bad_rows, [line for line, _ in log.faults]) == (expected, len(bad), bad[:5]), text
+from tests.data.plain_parser import check, damaged, parsed_rows, random_number, random_reading, random_text
 
 
 def sample(seed, lines):
