@@ -5,11 +5,11 @@ import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from sparsefs_spark.counts.cells import BLOCKS, CELL, Cells, block_of, names_by_block, require_room
+from sparsefs_spark.counts.grid import Entries, Grid
 from sparsefs_spark.counts.low_bits import LowBits
 from sparsefs_spark.counts.names import Names
 from sparsefs_spark.counts.piles import Pile
@@ -23,22 +23,13 @@ SLOT = np.dtype([("feature", "u8"), ("value", "u8"), ("rows", "u8"), ("label", "
 FIRST_SLOTS, MANY_SLOTS, MOST_SLOTS = 1 << 19, 1 << 21, 1 << 23
 FEWEST_REPEATS = 3  # entries to a cell, for the largest table to be worth its memory
 AHEAD = 48  # entries between asking for a slot's memory and using it
+SPREAD = 16
 u64 = np.uint64
 
 _kept = threading.local()  # the empty table of the thread's last task, since fresh memory is slow
 
 Piece = tuple[int, bool, Cells]
 """A block, whether the rows are held out, and some of their cells."""
-
-
-class Entries(NamedTuple):
-    """A batch as the kernels take it. `values` are the bits of floats, and `weights` is empty if rows have none."""
-
-    indptr: np.ndarray
-    ids: np.ndarray
-    values: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
 
 
 def count(batches: Iterable[Batch], codes: Sequence[tuple[int, int]] = ()) -> Iterator[tuple[int, Pile]]:
@@ -50,10 +41,10 @@ def count_by_side(batches: Iterable[Batch], coded: Sequence[tuple[int, int]]) ->
     """The same, with the rows that the batches mark as held out kept apart."""
     codes: dict[str, int] = {}
     names: NamesBySide = [], []
-    low_bits = LowBits()
+    low_bits, grid = LowBits(), Grid()
     memory, counted = vars(_kept).pop("slots", np.empty(0, SLOT)), 0
     slots, weights, filled = np.empty(0, SLOT), np.empty(0), 0
-    for add, items, is_weighted in _additions(batches, codes, names, low_bits):
+    for add, items, is_weighted in _additions(batches, codes, names, low_bits, grid):
         item = 0
         while item < items:
             if 2 * filled >= len(slots):
@@ -67,16 +58,18 @@ def count_by_side(batches: Iterable[Batch], coded: Sequence[tuple[int, int]]) ->
             end, filled = add(item, slots, weights, filled)
             item, counted = end, counted + end - item
     yield from _by_block(slots, weights, filled, codes, names, coded)
+    slots = _as_slots(*grid.counted())
+    yield from _by_block(slots, np.empty(0), len(slots), codes, names, coded)
     # A pool's thread ends with the pass. Spark's worker, which counts on its main thread, outlives the job.
     if len(memory) <= MANY_SLOTS or threading.current_thread() is not threading.main_thread():
         _kept.slots = memory
 
 
 def _additions(
-    batches: Iterable[Batch], codes: dict[str, int], names: NamesBySide, low_bits: LowBits
+    batches: Iterable[Batch], codes: dict[str, int], names: NamesBySide, low_bits: LowBits, grid: Grid
 ) -> Iterator[tuple[Callable, int, bool]]:
     """Yield functions that add items to the slots as `_add_entries` does, with how many and whether weighted."""
-    scratch = np.empty((3, 0), np.uint32)
+    scratch = np.empty((2, 0), np.uint32)
     names_before: tuple[str, ...] | None = None
     for batch in map(Batch.by_target, batches):
         if batch.label_names != names_before:
@@ -91,12 +84,20 @@ def _additions(
                 add = functools.partial(add_tally, tally, column, meaning, label_codes, names)
                 yield add, len(tally.keys), is_weighted
             continue
-        row_weights, labels = np.empty(0) if batch.weights is None else batch.weights, batch.labels_by_side()
-        values = low_bits.cleared(batch.ids, batch.values.view(u64))
-        entries = Entries(*map(read_only, (batch.indptr, batch.ids, values, labels, row_weights)))
-        if scratch.shape[1] < len(batch.ids) + AHEAD:
-            scratch = np.zeros((3, 2 * len(batch.ids) + AHEAD), np.uint32)
-        yield functools.partial(_add_entries, entries, label_codes, scratch), len(batch.ids), is_weighted
+        if scratch.shape[1] < len(batch.ids) + AHEAD + SPREAD:
+            scratch = np.zeros((2, 2 * len(batch.ids) + AHEAD + SPREAD), np.uint32)
+        _spread(read_only(batch.indptr), read_only(batch.labels_by_side()), label_codes, scratch[0])
+        weights = np.empty(0) if batch.weights is None else np.repeat(batch.weights, np.diff(batch.indptr))
+        arrays = batch.ids, batch.values.view(u64), scratch[0, : len(batch.ids)], weights
+        rest = grid.take(Entries(*map(read_only, arrays)), len(codes))
+        rest = Entries(*map(read_only, rest._replace(values=low_bits.cleared(rest.ids, rest.values))))
+        yield functools.partial(_add_entries, rest, scratch[1]), len(rest.ids), is_weighted
+
+
+def _as_slots(entries: Entries, rows: np.ndarray) -> np.ndarray:
+    slots = np.empty(len(rows), SLOT)
+    slots["feature"], slots["value"], slots["label"], slots["rows"] = *entries[:3], rows
+    return slots
 
 
 def _next_size(slots: int, counted: int, batch_entries: int, is_divided: bool) -> int:
@@ -175,39 +176,28 @@ def _drain(
             out_weights[to] = weights[place]
 
 
-@step
-def _hash_entries(
-    entries: Entries, label_codes: np.ndarray, rows: np.ndarray, labels: np.ndarray, hashes: np.ndarray
-) -> None:
-    """Find each entry's row, label and hash in flat loops, since a loop within each row would be mispredicted."""
-    count = len(entries.ids)
-    for entry in range(count):
-        rows[entry] = 0
-    for row in range(len(entries.labels)):
-        rows[u64(entries.indptr[row])] = row
-    current = np.uint32(0)
-    for entry in range(count):
-        current = rows[entry] = max(current, rows[entry])
-        labels[entry] = label_codes[u64(entries.labels[current])]
-    for entry in range(count):
-        mixed = (entries.ids[entry] + (u64(labels[entry]) << u64(24))) * GOLDEN ^ entries.values[entry]
-        hashes[entry] = (mixed ^ (mixed >> u64(32))) * GOLDEN >> u64(40)
+@borrowing_kernel
+def _spread(indptr: np.ndarray, labels: np.ndarray, label_codes: np.ndarray, out: np.ndarray) -> None:
+    """Give each entry its row's code. A fixed number are written at a time, since a row's end would be mispredicted."""
+    for row in range(len(labels)):
+        entry, code = u64(indptr[row]), label_codes[u64(labels[row])]
+        while True:
+            for later in range(SPREAD):
+                out[entry + u64(later)] = code
+            entry += u64(SPREAD)
+            if entry >= u64(indptr[row + 1]):
+                break
 
 
 @borrowing_kernel
 def _add_entries(
-    entries: Entries,
-    label_codes: np.ndarray,
-    scratch: np.ndarray,
-    first_entry: int,
-    slots: np.ndarray,
-    weights: np.ndarray,
-    filled: int,
+    entries: Entries, hashes: np.ndarray, first_entry: int, slots: np.ndarray, weights: np.ndarray, filled: int
 ) -> tuple[int, int]:
     """Count entries in an open-addressed table until it is half full. Return the next entry and the slots filled."""
-    rows, labels, hashes, mask = scratch[0], scratch[1], scratch[2], u64(len(slots) - 1)
-    if not first_entry:
-        _hash_entries(entries, label_codes, rows, labels, hashes)
+    labels, mask = entries.labels, u64(len(slots) - 1)
+    for entry in range(0 if first_entry else len(labels)):
+        mixed = (entries.ids[entry] + (u64(labels[entry]) << u64(24))) * GOLDEN ^ entries.values[entry]
+        hashes[entry] = (mixed ^ (mixed >> u64(32))) * GOLDEN >> u64(40)
     for entry in range(u64(first_entry), u64(len(entries.ids))):
         coming = hashes[entry + u64(AHEAD)] & mask
         prefetch(slots, coming)
@@ -226,5 +216,5 @@ def _add_entries(
         slot.feature, slot.value, slot.label = feature, value, label
         slot.rows += u64(1)
         if len(weights):
-            weights[place] += entries.weights[rows[entry]]
+            weights[place] += entries.weights[entry]
     return len(entries.ids), filled

@@ -175,9 +175,9 @@ def _count_labels(labels: np.ndarray, totals: np.ndarray, firsts: np.ndarray) ->
     """With few labels a vectorised pass for each is faster, since most rows would queue for one counter."""
     count, unseen = len(totals), 0
     for label in range(count if count <= 8 else 0):
-        total = 0
+        total = np.int32(0)
         for row in range(len(labels)):
-            total += labels[row] == label
+            total = np.int32(total + (labels[row] == np.int32(label)))
         totals[label] = total
     for row in range(len(labels) if count > 8 else 0):
         totals[np.uint64(labels[row])] += 1
@@ -246,10 +246,9 @@ def _ids_ascend(indptr: np.ndarray, ids: np.ndarray) -> bool:
     falls, later = 0, ids[1:]
     for entry in range(len(later)):
         falls += later[entry] <= ids[entry]
-    for row in range(len(indptr) - 1):
-        start = np.uint64(indptr[row])
-        if 0 < indptr[row] < indptr[row + 1]:
-            falls -= ids[start] <= ids[start - np.uint64(1)]
+    for row in range(len(indptr) - 1 if len(later) else 0):
+        before = min(np.uint64(indptr[row] - 1), np.uint64(len(later) - 1))
+        falls -= (later[before] <= ids[before]) & (indptr[row] > 0) & (indptr[row] < indptr[row + 1])
     return falls == 0
 
 

@@ -19,8 +19,8 @@ SPARE_MARKS = 16  # places past the last mark that may be written
 RECENT_BITS = 12
 AT_ONCE = 512  # entries, few enough for the fastest cache
 TILDE, Q = b"~q"
-BELOW_ID_LIMIT = 1.8446e19  # under 2⁶⁴ by more than a float's error and eight digits
-u64 = np.uint64
+POINT_ZERO = int.from_bytes(b"\0.0", "little")
+i32, u32, u64 = np.int32, np.uint32, np.uint64
 
 
 def tokenize_plain(
@@ -53,7 +53,7 @@ def tokenize_plain(
 def _read_common_tokens(
     text: np.ndarray, size: int, out: Tokens, marks: np.ndarray, recent: np.ndarray, weighted: bool
 ) -> tuple[int, int, int, int]:
-    """Read the labels and the whole-numbered entries. Count the rows, the spellings, other entries and likely qids."""
+    """Read the labels and the short entries. Count the rows, the spellings, other entries and likely qids."""
     blanks, line_starts, ends, spans, others = marks[0], marks[1], marks[2], out.value_spans.reshape(-1), 0
     rows, qids = _find_tokens(text, size, blanks, line_starts, out.indptr)
     if rows < 0:
@@ -61,13 +61,13 @@ def _read_common_tokens(
     for first in range(0, out.indptr[rows], AT_ONCE):
         last = min(first + AT_ONCE, out.indptr[rows])
         own, words = blanks[first:last], out.numbers[first:last].view(np.uint64)  # text, and then the values
-        if 2 * others > first:  # most values have fractions, so trying is a waste
+        if 2 * others > first:  # most values have fractions, or most ids are long, so trying is a waste
             for place in range(2 * first, 2 * last):
                 spans[u64(place)] = 0
             others += last - first
         else:
-            _read_ids(text, own, ends, words, out.ids[first:last])
-            others += _read_whole_values(text, own, ends, words, spans[2 * first : 2 * last])
+            _read_ids(text, own, out.ids[first:last], ends, words)
+            others += _read_short_values(own, ends, words, spans[2 * first : 2 * last])
     return rows, _read_labels(text, line_starts[:rows], out, recent, weighted), others, qids
 
 
@@ -142,11 +142,16 @@ def _find_tokens(text: np.ndarray, size: int, blanks: np.ndarray, line_starts: n
         feeds, before_feeds = bytes_within(text, at, LF, LF) & inside, bytes_within(text, at + 1, LF, LF)
         printable = bytes_within(text, at, SPACE, TILDE) & ~bytes_within(text, at, HASH, HASH)
         before_blank_lines = feeds & before_feeds & (inside >> u64(at + 64 >= size))  # the padding is no blank line
-        if inside & ~(printable | feeds | bytes_within(text, at, CR, CR) & before_feeds) | before_blank_lines:
+        odd = inside & ~(printable | feeds) | before_blank_lines
+        if odd and odd & ~(bytes_within(text, at, CR, CR) & before_feeds):
             return -1, 0
-        spaces = bytes_within(text, at, SPACE, SPACE) & inside
-        qids += count_ones(spaces & bytes_within(text, at + 1, Q, TILDE))
-        spaces &= bytes_within(text, at + 1, SPACE + 1, Q - 1)
+        spaces, before_entries = (
+            bytes_within(text, at, SPACE, SPACE) & inside,
+            bytes_within(text, at + 1, SPACE + 1, Q - 1),
+        )
+        if spaces & ~before_entries:
+            qids += count_ones(spaces & bytes_within(text, at + 1, Q, TILDE))
+        spaces &= before_entries
         _note_rows(feeds, spaces, at, line_starts, indptr, rows, entries)
         _note_entries(spaces, at, blanks, entries)
         rows, entries = rows + count_ones(feeds), entries + count_ones(spaces)
@@ -179,48 +184,46 @@ def _note_entries(spaces: np.uint64, at: int, blanks: np.ndarray, entry: int) ->
 
 
 @step
-def _power_of_ten(count: int) -> np.uint64:
-    """For 0 to 8, without a table, which a vectorised loop would be slow to read."""
-    low = np.uint32(10 if count & 1 else 1) * np.uint32(100 if count & 2 else 1)
-    return u64(np.uint32(low) * np.uint32(10**8 if count & 8 else 10**4 if count & 4 else 1))
-
-
-@step
-def _read_ids(text: np.ndarray, blanks: np.ndarray, ends: np.ndarray, words: np.ndarray, ids: np.ndarray) -> None:
-    """Read the digits after each blank, eight a round in a vectorised loop. One near 2⁶⁴ or past it gets no digits."""
+def _read_ids(text: np.ndarray, blanks: np.ndarray, ids: np.ndarray, ends: np.ndarray, tails: np.ndarray) -> None:
+    """Read up to eight digits after each blank. Note where they end, and the word that starts there."""
     for entry in range(len(blanks)):
-        ids[entry], ends[entry] = 0, blanks[entry] + 1
-    longest = 8
-    while longest == 8:
-        longest = 0
-        for entry in range(len(blanks)):
-            words[entry] = word_at(text, ends[entry])
-        for entry in range(len(blanks)):
-            count = count_digits(words[entry])
-            fits = np.float64(ids[entry]) * np.float64(_power_of_ten(count)) < BELOW_ID_LIMIT
-            ids[entry] = ids[entry] * _power_of_ten(count) + digits_value(words[entry], count)
-            ends[entry], longest = blanks[entry] + fits * (ends[entry] + count - blanks[entry]), max(longest, count)
-
-
-@step
-def _read_whole_values(
-    text: np.ndarray, blanks: np.ndarray, ends: np.ndarray, numbers: np.ndarray, spans: np.ndarray
-) -> int:
-    """Read the values of up to six digits after the ids, as bits. Give other tokens empty spans, and count them."""
-    others = 0
-    for entry in range(len(blanks)):
-        numbers[entry] = word_at(text, ends[entry])
-    for entry in range(len(blanks)):
-        has_id, tail = (
-            (ends[entry] > blanks[entry] + 1) & (numbers[entry] & u64(0xFF) == COLON),
-            numbers[entry] >> u64(8),
+        start = blanks[entry] + 1
+        word = word_at(text, start)
+        count = count_digits(word)
+        ids[entry], ends[entry], tails[entry] = (
+            word << u64(-8 * count & 63),
+            start + count,
+            word_at(text, start + count),
         )
-        length = min(count_digits(tail), 6)
-        length *= has_id & (tail >> u64(8 * length) & u64(0xFF) <= SPACE)
-        numbers[entry] = np.float64(np.int32(digits_value(tail, length))).view(np.uint64)
-        spans[2 * entry], spans[2 * entry + 1] = ends[entry] + 1, ends[entry] + 1 + length
-        others += length == 0
-    return others
+    for entry in range(len(blanks)):  # vectorised
+        ids[entry] = digits_value(ids[entry], 8)
+
+
+@step
+def _read_short_values(blanks: np.ndarray, ends: np.ndarray, numbers: np.ndarray, spans: np.ndarray) -> int:
+    """Turn the tails in `numbers` into values such as 7, 255 and 1.0. Give other tokens empty spans, and count them.
+
+    The loop is vectorised, and twice as fast for keeping to 32 bits.
+    """
+    others = i32(0)
+    for entry in range(len(blanks)):
+        tail, start = u32(numbers[entry] >> u64(8)), i32(ends[entry] + 1)
+        first, second, third = (
+            u32((tail & 0xFF) - ZERO),
+            u32((tail >> 8 & 0xFF) - ZERO),
+            u32((tail >> 16 & 0xFF) - ZERO),
+        )
+        has_two = second < 10
+        has_three, has_point = has_two & (third < 10), u32(tail & 0xFFFF00) == POINT_ZERO
+        value = u32(10 * first + second) if has_two else first
+        length = u32(3) if has_three | has_point else u32(2) if has_two else u32(1)
+        after = u32(tail >> 24) if has_three | has_point else u32(tail >> 16) if has_two else u32(tail >> 8)
+        has_id = (start > i32(blanks[entry] + 2)) & (u32(u32(numbers[entry]) & 0xFF) == COLON)
+        is_short = has_id & (first < 10) & (u32(after & 0xFF) <= SPACE)
+        numbers[entry] = np.float64(i32(10 * value + third) if has_three else i32(value)).view(np.uint64)
+        spans[2 * entry], spans[2 * entry + 1] = start, i32(start + length) if is_short else start
+        others = i32(others + (not is_short))
+    return others  # type: ignore[return-value]
 
 
 @step

@@ -13,7 +13,7 @@ from sparsefs_spark.data.storage.location import Location
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.settings.sections import CODECS, Reading
 
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 20
 REQUEST_BYTES = 16 << 20  # each read of an object store is a round trip
 LONGEST_LINE = 64 << 20
 EXPANSION = 5  # roughly, the bytes of text in a compressed byte

@@ -1,5 +1,6 @@
 """The parser's faster way against the plain parser."""
 
+import itertools
 import random
 
 import pytest
@@ -50,3 +51,9 @@ def test_one_changed_byte_anywhere(splinter):
 
 def test_labels_that_outnumber_the_places_for_recent_ones():
     check_text(b"".join(b"c%d %d:1\n" % (label % 9000, label) for label in range(20_000)), Reading())
+
+
+def test_every_short_value_after_ids_of_every_length():
+    values = [bytes(own) for length in range(1, 5) for own in itertools.product(b"019.:", repeat=length)]
+    for length, value in zip(itertools.cycle(range(1, 11)), values):
+        check_text(b"1 %s:%s 3:1\n" % (b"9876543210"[:length], value), Reading())
