@@ -62,6 +62,7 @@ def choose_size(sample: Sample, begin: Callable[[Sample], Path], out_of_time: Ca
     all_gain = gain_of_all > SURE_OF_ALL * error
 
     sizes, gains, suffices = [least], [0.0], [not all_gain]
+    best_losses, largest_as_good = blind, least
     for size in _sizes(least):
         for fold in folds:
             fold.path.grow(size, out_of_time)
@@ -72,6 +73,9 @@ def choose_size(sample: Sample, begin: Callable[[Sample], Path], out_of_time: Ca
         is_near_all = gain - mean_and_error(with_all - losses, weights)[1] >= KEPT_OF_ALL * gain_of_all
         is_near_perfect = gain > NEAR_PERFECT * np.average(blind, weights=weights)
         suffices.append(is_near_all or is_near_perfect if all_gain else gain > SURE_OF_SUBSET * error)
+        shortfall, doubt = mean_and_error(losses - best_losses, weights)
+        best_losses = losses if shortfall < 0 else best_losses
+        largest_as_good = size if shortfall <= doubt else largest_as_good
         sizes.append(size)
         gains.append(gain)
         best = max(np.compress(suffices, gains), default=np.inf)
@@ -79,9 +83,9 @@ def choose_size(sample: Sample, begin: Callable[[Sample], Path], out_of_time: Ca
         is_spent = not any(fold.path.fitting(len(fold.path.units.owners)).any() for fold in folds)
         if is_spent or (chosen is not None and len(sizes) - chosen > PATIENCE and size >= least + 16):
             break
-    if chosen is None and is_spent and all_gain:
+    if chosen is None and is_spent and all_gain and least < largest_as_good < size:
         # The path has taken all features, and trails their tuned model only by its fixed penalty, so it is its own bar.
-        chosen = next((at for at, own in enumerate(gains[:-1]) if own >= KEPT_OF_BEST * max(gains) > 0), None)
+        return Size(largest_as_good, True)
     if chosen is None:
         return Size(max(size, MOST_FEATURES), is_spent)
     return Size(sizes[chosen], True) if is_spent or size > sizes[chosen] else Size(max(size, MOST_FEATURES), False)

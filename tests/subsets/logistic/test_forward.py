@@ -76,11 +76,11 @@ def test_without_a_size_it_takes_the_useful_features_and_few_others():
     assert (len(selection.features) <= 10, selection.details["search"]["stopped"]) == (True, "no improvement")
 
 
-def test_it_does_not_take_everything_when_no_size_is_sure_to_match_the_tuned_model():
+def test_it_takes_room_for_all_useful_features_but_not_everything_when_no_size_is_sure():
     values, labels = flags([1.5] * 3 + [0.25, -0.25] * 8, rows=1000, width=30, seed=2)
     selection = sparsefs.search(values, labels=labels, all_rows=True)
     assert set(range(3)) <= set(selection.features)
-    assert (len(selection.features) < 19, selection.details["search"]["stopped"]) == (True, "no improvement")
+    assert (19 <= len(selection.features) < 30, selection.details["search"]["stopped"]) == (True, "no improvement")
 
 
 @pytest.mark.parametrize("common", [1000, 20])
