@@ -35,6 +35,10 @@ def is_connect(spark: Any) -> bool:
     return any(kind.__module__ == "pyspark.sql.connect.session" for kind in type(spark).__mro__)
 
 
+def uses_connect(settings: Running, spark: Any) -> bool:
+    return is_connect(spark) or _meant(settings.master or "").startswith(CONNECT)
+
+
 def engine_on(spark: Any, settings: Running) -> "SessionEngine":
     if is_connect(spark):
         from sparsefs_spark.engines.spark.connect.engine import ConnectEngine

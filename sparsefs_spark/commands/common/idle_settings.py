@@ -11,7 +11,7 @@ from sparsefs_spark.counts.table import Origin, open_table
 from sparsefs_spark.data.libsvm.text_files import TextSplit
 from sparsefs_spark.data.parquet.reader import PARQUET_SUFFIXES
 from sparsefs_spark.data.sources import Data
-from sparsefs_spark.engines.factory import CONNECT, is_connect, other_master
+from sparsefs_spark.engines.factory import is_connect, other_master, uses_connect
 from sparsefs_spark.errors import InputError, quoted, scrub
 from sparsefs_spark.settings.commands import UNUSED
 from sparsefs_spark.settings.methods import ROW_WEIGHTINGS
@@ -38,7 +38,7 @@ def by_other_settings(command: str, settings: Settings, spark: Any, *, has_out: 
         yield "direct_schemes", "without Spark"
     elif command != "generate":
         yield "threads", "on Spark, whose executors set the number of cores"
-    if is_connect(spark) or (settings.master or "").startswith(CONNECT):
+    if uses_connect(settings, spark):
         yield "direct_schemes", "on Spark Connect, where Arrow opens every path"
     if spark is not None and settings.master and (is_connect(spark) or settings.master != spark.sparkContext.master):
         yield "master", "with a Spark session or DataFrame, which has its own"

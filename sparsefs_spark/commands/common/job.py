@@ -23,7 +23,7 @@ from sparsefs_spark.data.storage.listing import COUNTS
 from sparsefs_spark.data.storage.location import Location, in_memory
 from sparsefs_spark.data.target import Target, require_target
 from sparsefs_spark.engines.base import Engine
-from sparsefs_spark.engines.factory import open_engine
+from sparsefs_spark.engines.factory import open_engine, uses_connect
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.runtime.ahead import compiling_ahead
 from sparsefs_spark.selection.result import Selection, open_selection
@@ -177,8 +177,10 @@ def start(command: str, inputs: Sequence[Any], out: Path | None, options: Mappin
     if not inputs and (labels is not None or weights is not None):
         raise InputError(f"labels= and weights= go with a matrix, and {command} was given none")
     spark = spark or next((source.sparkSession for source in inputs if is_frame(source)), None)
-    refuse_idle(wishes, by_other_settings(command, settings, spark, has_out=out is not None))
-    with _rehearsing(command, inputs, settings, spark), open_engine(settings, spark) as engine:
+    with contextlib.ExitStack() as running:
+        running.enter_context(_rehearsing(command, inputs, settings, spark))  # before anything loads PySpark
+        refuse_idle(wishes, by_other_settings(command, settings, spark, has_out=out is not None))
+        engine = running.enter_context(open_engine(settings, spark))
         folder = in_memory() if out is None else engine.locate(os.fspath(out))
         sources = [*map(_as_source, inputs)]
         yield Job(
@@ -190,8 +192,8 @@ def _rehearsing(
     command: str, inputs: Sequence[Any], settings: Settings, spark: Any
 ) -> contextlib.AbstractContextManager:
     """Compile kernels while Spark starts. No file can be opened yet, so the input's form is a guess."""
-    is_classic = "connect" not in type(spark).__module__ and not str(settings.master).startswith("sc://")
-    if not (spark or settings.master) or not is_classic or command in ("apply", "distributions", "generate", "show"):
+    is_classic = (spark or settings.master) and not uses_connect(settings, spark)
+    if not is_classic or command in ("apply", "distributions", "generate", "show"):
         return contextlib.nullcontext()
     names = " ".join(os.fspath(source).lower() for source in inputs if is_path(source))
     if re.search(r"\.(csv|tsv)\b", names) or (settings.names_columns and settings.input_format != "libsvm"):

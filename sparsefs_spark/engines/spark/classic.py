@@ -5,6 +5,7 @@ import functools
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,7 +106,9 @@ class SparkEngine(SessionEngine):
             # The scores need the class totals, so the map stage runs now. Later jobs reuse its shuffle files.
             return merged, self.context.runJob(merged, _receipt_and_size, [0])
 
-        merged, (receipt, size) = self._watch(shuffle, Ledger(rows), advance)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(internals.warm_up_sql, self.spark)  # for the UDF's query, which names any fault itself
+            merged, (receipt, size) = self._watch(shuffle, Ledger(rows), advance)
         receipt.require_no_repeats()
         for note in receipt.notes:
             ledger.enter(note)

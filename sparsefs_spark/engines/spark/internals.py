@@ -57,6 +57,11 @@ def resume_jit() -> None:
         _paused.pop()
 
 
+def warm_up_sql(spark: SparkSession) -> None:
+    """Plan a query and generate its code, but run no job. The first time, that loads classes for some seconds."""
+    spark.range(1).selectExpr("array(id) as ids").where("ids[0] > 0")._jdf.queryExecution().toRdd()
+
+
 def _diagnostic_command(name: str, *words: str) -> str:
     """What `jcmd` does, which a JRE lacks."""
     gateway: Any = SparkContext._gateway

@@ -88,6 +88,13 @@ def test_the_jit_is_paused_until_the_jvm_has_bytes_to_move(spark):
     assert states == [True, False]
 
 
+def test_warming_up_sql_runs_no_job(spark):
+    tracker = spark.sparkContext.statusTracker()
+    before = set(tracker.getJobIdsForGroup())
+    internals.warm_up_sql(spark)
+    assert set(tracker.getJobIdsForGroup()) <= before
+
+
 def test_no_other_module_reaches_into_spark():
     private = re.compile(r"\._(jvm|jdf|jsc|jrdd|jsparkSession|active\w+)\b|\.pythonExec")
     files = Path(sparsefs_spark.__file__).parent.rglob("*.py")
