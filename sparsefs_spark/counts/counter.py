@@ -3,7 +3,7 @@
 import functools
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,7 +52,8 @@ def count_by_side(batches: Iterable[Batch], coded: Sequence[tuple[int, int]]) ->
                     if not (is_held or piece.is_divided):  # the training rows, and each target, are coarsened alone
                         low_bits.learn(piece)
                     yield block, is_held, piece
-                size = _next_size(len(slots), counted, items, isinstance(next(iter(codes)), tuple))
+                repeats_late = add.func is add_tally or isinstance(next(iter(codes)), tuple)
+                size = _next_size(len(slots), counted, items, repeats_late)
                 memory = memory if size <= len(memory) else _empty_table(size)
                 slots, weights, filled, counted = memory[:size], np.zeros(size * is_weighted), 0, 0
             end, filled = add(item, slots, weights, filled)
@@ -67,7 +68,7 @@ def count_by_side(batches: Iterable[Batch], coded: Sequence[tuple[int, int]]) ->
 
 def _additions(
     batches: Iterable[Batch], codes: dict[str, int], names: NamesBySide, low_bits: LowBits, grid: Grid
-) -> Iterator[tuple[Callable, int, bool]]:
+) -> Iterator[tuple[functools.partial, int, bool]]:
     """Yield functions that add items to the slots as `_add_entries` does, with how many and whether weighted."""
     scratch = np.empty((2, 0), np.uint32)
     names_before: tuple[str, ...] | None = None
@@ -100,12 +101,14 @@ def _as_slots(entries: Entries, rows: np.ndarray) -> np.ndarray:
     return slots
 
 
-def _next_size(slots: int, counted: int, batch_entries: int, is_divided: bool) -> int:
+def _next_size(slots: int, counted: int, batch_entries: int, repeats_late: bool) -> int:
     """The size of the table after one of `slots`, which `counted` entries filled by half.
 
-    Many targets spread the same features over many cells, which repeat only in a large table.
+    Some cells repeat only in a large table: those of many targets, and those that each batch has already added up.
     """
-    limit = MOST_SLOTS if is_divided or counted >= FEWEST_REPEATS * slots // 2 else max(slots, MANY_SLOTS)
+    if slots and repeats_late:
+        return min(MOST_SLOTS, 16 * slots)
+    limit = MOST_SLOTS if counted >= FEWEST_REPEATS * slots // 2 else max(slots, MANY_SLOTS)
     return min(MOST_SLOTS, limit, 4 * slots or min(FIRST_SLOTS, 4 << batch_entries.bit_length()))
 
 

@@ -13,8 +13,8 @@ from sparsefs_spark.data.target import NO_TARGET
 from sparsefs_spark.runtime.compiled import borrowing_kernel, step
 
 MOST_VALUES = 1024
-MANY_CELLS = 1 << 16  # so many waiting in every block take 110 MB
-FEW_PIECES, MOST_PIECES = 4, 256
+MANY_CELLS = 1 << 17  # so many waiting in every block take 230 MB
+FEW_PIECES, MOST_PIECES = 8, 256
 u64 = np.uint64
 
 Pile = tuple[Cells, ...]

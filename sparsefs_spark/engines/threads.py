@@ -78,7 +78,7 @@ class ThreadEngine(Engine):
         tasks = [
             functools.partial(function, task)
             for function, items in ((read, rows.splits), (load, stored))
-            for task in pack(enumerate(items), split_size / 4, split_size * (4 if job.writes else 16), threads)
+            for task in pack(enumerate(items), split_size / 4, split_size * (4 if job.writes else 64), threads)
         ]
         total: dict = {}
         absorb = functools.partial(merge_into, total, job.merge)
