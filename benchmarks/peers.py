@@ -47,7 +47,7 @@ def liblinear(data: str, top: str) -> None:
     x, y = load_matrix(data)
     x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)  # it takes no others
     slope = np.sort(abs(x.T @ (y - y.mean())))[-int(top)]  # about `top` features outweigh this penalty at the start
-    model = LogisticRegression(l1_ratio=1, C=1 / slope, solver="liblinear", intercept_scaling=10, tol=0.01)
+    model = LogisticRegression(l1_ratio=1, alpha=slope, solver="liblinear", intercept_scaling=10, tol=0.01)
     print(np.count_nonzero(model.fit(x, y).coef_))
 
 

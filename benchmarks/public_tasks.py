@@ -139,7 +139,7 @@ def _log_loss(labels: np.ndarray, chances: np.ndarray | float) -> float:
 def _ridge_loss(training: Rows, test: Rows) -> float:
     seen, unseen, losses = training.logarithms(), test.logarithms(), [np.inf]
     for power in range(-3, 4):
-        model = liblinear(C=3.0**power).fit(seen, training.labels)
+        model = liblinear(alpha=3.0**-power).fit(seen, training.labels)
         losses.append(_log_loss(test.labels, model.predict_proba(unseen)[:, 1]))
         if losses[-1] > losses[-2]:
             break

@@ -48,7 +48,9 @@ def by_l1(rows: Rows, sizes: list[int]) -> Choices:
     lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
     first = 1 / abs(matrix.T @ (rows.labels - rows.labels.mean())).max()  # up to this C no feature is in
     for inverse_penalty in np.exp(np.arange(np.log(first), np.log(1_000), 0.3)):
-        order = _largest(abs(liblinear(l1_ratio=1, C=inverse_penalty).fit(matrix, rows.labels).coef_[0]) * lengths)
+        order = _largest(
+            abs(liblinear(l1_ratio=1, alpha=1 / inverse_penalty).fit(matrix, rows.labels).coef_[0]) * lengths
+        )
         choices += [order[:size] for size in sizes[len(choices) :] if size <= len(order)]
         if len(choices) == len(sizes):
             break

@@ -62,7 +62,9 @@ def saved_loss(training: Side, test: Side) -> float:
         rows.data = np.sign(rows.data) * np.log2(1 + abs(rows.data))
     losses = [np.inf]
     for penalty in PENALTIES:
-        model = LogisticRegression(C=penalty, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=0)
+        model = LogisticRegression(
+            alpha=1 / penalty, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=0
+        )
         losses.append(log_loss(test[1], model.fit(sides[0], training[1]).predict_proba(sides[1])))
         if losses[-1] > losses[-2]:
             break

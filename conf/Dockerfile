@@ -1,6 +1,6 @@
 # docker build -f conf/Dockerfile --target spark -t sparsefs-spark .
 # The master, the workers and the driver share this image, since Spark needs one Python version throughout.
-FROM python:3.11-slim-bookworm AS spark
+FROM python:3.14-slim-bookworm AS spark
 
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps \
@@ -16,7 +16,7 @@ COPY conf conf
 # PySpark's wheel is the Spark installation.
 ENV PATH=/opt/venv/bin:$PATH \
     PYSPARK_PYTHON=/opt/venv/bin/python \
-    SPARK_HOME=/opt/venv/lib/python3.11/site-packages/pyspark \
+    SPARK_HOME=/opt/venv/lib/python3.14/site-packages/pyspark \
     SPARK_SCALA_VERSION=2.13
 
 RUN useradd --create-home --uid 1000 spark && install -d -o spark /data

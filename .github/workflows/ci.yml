@@ -16,7 +16,10 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 26
       - uses: actions/setup-java@v4
         with:
           distribution: temurin

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import warnings
 from collections.abc import Sequence
 
 import click
@@ -16,6 +17,7 @@ def main(arguments: Sequence[str] | None = None, *, master: str | None = None) -
     """Run a command and exit with its status. `master` is the default of `--master`."""
     gc.set_threshold(1_000_000)  # collecting among the libraries' objects takes a fifth of a small job
     atexit.register(gc.freeze)
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # all that we use of it works
     try:
         with ending_on_signals(lambda: _fail("interrupted", 130)):
             status = sparsefs.main(arguments, "sparsefs", standalone_mode=False, obj=master)

@@ -107,7 +107,7 @@ def _further_folds(training: Sample, test: Sample, division: Division, seed: int
     places = np.append(training.folds(parts, seed), np.full(len(test), -1))
     classes, weights = np.append(training.classes, test.classes), np.append(training.weights, test.weights)
     both = replace(training, matrix=vstack([training.matrix, test.matrix], "csr"), classes=classes, weights=weights)
-    for part in range(min(parts, MOST_FOLDS - 1, ENOUGH_UNSEEN // max(1, rarer))):
+    for part in range(min(parts, MOST_FOLDS - 1, ENOUGH_UNSEEN // max(1, int(rarer)))):
         seen, unseen = both.take(np.flatnonzero(places != part)), both.take(np.flatnonzero(places == part))
         if _has_two_classes(seen) and _has_two_classes(unseen) and seen.matrix.nnz:
             yield seen, unseen

@@ -143,7 +143,7 @@ def why_none(selection: Selection) -> list[str]:
 
 
 def what_it_gains(selection: Selection, columns: Lines, measured: Measured | None) -> list[str]:
-    share = formats.percent(min(1, int(np.sum(columns["rows"])) / selection.nonzeros))
+    share = formats.percent(min(1, int(np.asarray(columns["rows"]).sum()) / selection.nonzeros))
     is_cut_short = len(columns["rows"]) < len(selection.features)
     size = f"The selection holds {'at least ' * is_cut_short}{share} of the data's non-zero values."
     if measured is None:

@@ -60,8 +60,8 @@ def write_targets_report(
         (formats.count(len(lists)), "targets"),
         (formats.count(np.median([own.positives for own in lists])), "positives in the median target"),
         (formats.count(selection.features_seen), "features seen"),
-        (formats.count((holders.counts >= holders.common).sum()), "features are common"),
-        (formats.count((holders.counts == 1).sum()), "belong to one target"),
+        (formats.count(int((holders.counts >= holders.common).sum())), "features are common"),
+        (formats.count(int((holders.counts == 1).sum())), "belong to one target"),
     ]
     write_page(
         "targets.html",

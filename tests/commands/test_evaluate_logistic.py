@@ -36,7 +36,7 @@ def test_figures_equal_scikit_learns_for_the_same_features_and_penalty(tmp_path,
     def chances(line):
         by = "net_info" if line["criterion"] == "all" else line["criterion"]
         columns = sparsefs.select(x, labels=y, by=by, top=line["features"]).features
-        peer = LogisticRegression(C=1 / line["penalty"], tol=1e-8, max_iter=1000).fit(x[:, columns], y)
+        peer = LogisticRegression(alpha=line["penalty"], tol=1e-8, max_iter=1000).fit(x[:, columns], y)
         return peer.predict_proba(test[:, columns])
 
     with_all = -np.log(chances(result.lines[-1])[np.arange(2000), truth])
@@ -112,7 +112,7 @@ def test_a_saved_selection_is_judged_and_shown(tmp_path, cli):
     words = "--test", save(tmp_path / "b", test, truth), "--selection", tmp_path / "result", "--out", tmp_path / "e"
     _, said, _ = cli("evaluate", tmp_path / "a", *words)
     line = sparsefs.show(tmp_path / "e").lines[-1]
-    peer = LogisticRegression(C=1 / line["penalty"]).fit(x[:, chosen], y)
+    peer = LogisticRegression(alpha=line["penalty"]).fit(x[:, chosen], y)
     assert line["log_loss"] == pytest.approx(log_loss(truth, peer.predict_proba(test[:, chosen])), rel=1e-3)
     assert f"selection (3 features): saves {line['log_loss_saved']:.1%} of the log loss" in said
     assert cli("show", tmp_path / "e")[1] == said

@@ -60,7 +60,7 @@ def test_validation_is_scikit_learns_on_the_unseen_rows(rows, tmp_path, with_tes
     subsets = [selection.features, [1, 2, 3, 4], range(1, 16)]
     for line, ids in zip(logistic["lines"], subsets, strict=True):
         columns = np.array(ids) - 1
-        model = LogisticRegression(C=1 / line["penalty"]).fit(values[~held][:, columns], labels[~held])
+        model = LogisticRegression(alpha=line["penalty"]).fit(values[~held][:, columns], labels[~held])
         assert line["log_loss"] == pytest.approx(log_loss(answers, model.predict_proba(test[:, columns])), rel=0.002)
     for line, ids in zip(found["lines"], subsets, strict=True):
         columns = np.array(ids) - 1

@@ -32,7 +32,7 @@ def flags(seed, class_count=2, rows=3000, width=40):
 
 
 def scikit_learns(training, unseen, penalty):
-    model = LogisticRegression(C=1 / penalty, tol=1e-8, max_iter=2000)
+    model = LogisticRegression(alpha=penalty, tol=1e-8, max_iter=2000)
     return model.fit(training.matrix, training.classes, training.weights).predict_proba(unseen.matrix)
 
 
