@@ -139,6 +139,8 @@ def _search(inputs: Inputs, folder: Location, checkpoint: Checkpoint, estimator:
     }
     folder.storage.delete((folder / TRAINING).path)
     notes = [*training.notes, *sample_notes, *notes, *_outcome_notes(outcome, options, len(ids)), *validation.notes]
+    if not is_logistic or labels:
+        notes += inputs.data.space.notes_on_codes(ids, "--relevance" if is_logistic else "This search")
     if settings.relevance and not labels:
         notes.append("With no rows held out, relevance could not be labelled.")
     used = replace(settings, top=settings.top or "auto", method=options.method)

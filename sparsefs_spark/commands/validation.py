@@ -176,6 +176,6 @@ def label_relevance(job: Job, seen: Drawn, held_out: Drawn, chosen: Subset) -> d
     """Label the chosen columns and the best of the others, `MOST_LABELLED` in all."""
     balanced = not job.settings.unbalanced
     columns = sorted(list(dict.fromkeys([*chosen, *range(seen.sample.width)]))[:MOST_LABELLED])
-    cut = (replace(own, sample=replace(own.sample, matrix=own.sample.matrix[:, columns])) for own in (seen, held_out))
+    cut = (replace(own, sample=own.sample.narrowed(columns)) for own in (seen, held_out))
     labels = relevance(*(patterns_of(own, balanced) for own in cut), seed=job.settings.seed, balanced=balanced)
     return dict(zip(columns, labels, strict=True))

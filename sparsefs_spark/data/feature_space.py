@@ -72,6 +72,14 @@ class FeatureSpace:
         columns = {feature: feature - (self.width or 0) for feature in features if self.marks_missing(feature)}
         return {feature: f"{self.names.get(column, column)}={MISSING}" for feature, column in columns.items()}
 
+    def are_codes(self, features: np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.array(self.codes, np.uint64).ravel(), features, "right") % 2 == 1
+
+    def notes_on_codes(self, features: np.ndarray, taker: str) -> list[str]:
+        """For a method that knows only amounts, if it is given any codes."""
+        note = f"{taker} takes category codes as amounts. To judge each code apart, give the data as a raw table."
+        return [note] if self.codes and self.are_codes(features).any() else []
+
     def with_codes(self, ranges: Iterable[tuple[int, int]]) -> "FeatureSpace":
         merged: list[tuple[int, int]] = []
         for first, end in sorted([*self.codes, *ranges]):

@@ -53,7 +53,7 @@ def with_offsets(samples: list[Sample]) -> tuple[list[Sample], list[str]]:
     for sample, chances in zip(samples, columns, strict=True):
         require_probabilities(chances)
         offsets = np.select([chances == 0, chances == 1], odds, logit(chances.clip(1e-9, 1 - 1e-9)))
-        moved.append(replace(sample, matrix=sample.matrix[:, :-1], offsets=offsets))
+        moved.append(replace(sample.narrowed(slice(-1)), offsets=offsets))
     notes = [f"The search's gains, and the model in model.csv, are on top of the log odds of {OPTION}."]
     if certain := int(np.isin(columns[0], (0, 1)).sum()):
         notes.append(

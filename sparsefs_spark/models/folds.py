@@ -72,7 +72,7 @@ def draw_folds(
         notes.append(f"The models use only the {room:,} commonest features. Raise --memory to use more.")
     # The penalties that are tried suit rows that weigh about 1.
     unit = float((training.class_rows / np.maximum(drawn[0].taken, 1))[drawn[0].taken > 0].min())
-    training, test = (replace(own, matrix=own.matrix[:, used], weights=own.weights / unit) for own in (training, test))
+    training, test = (replace(own.narrowed(used), weights=own.weights / unit) for own in (training, test))
     column_of = np.full(len(scored.scores), -1, np.int32)
     column_of[places[used]] = np.arange(len(used))
     orders = {name: column_of[nest.places] for name, nest in nests.items()}
@@ -117,7 +117,7 @@ def _ranked_again(
     seen: Sample, orders: Mapping[str, np.ndarray], kept: np.ndarray, settings: Settings
 ) -> dict[str, np.ndarray]:
     """The first fold's rankings have seen this fold's test rows, so it makes its own."""
-    plain = Settings(**vars(settings.only(Formulas)), threads=1, quiet=True)
+    plain = Settings(**vars(settings.only(Formulas)), categorical=seen.code_columns, threads=1, quiet=True)
     with open_engine(plain, None) as engine:
         data = open_data([csr_array(seen.matrix)], engine.locate, plain, labels=seen.classes, weights=seen.weights)
         scores = count_and_score(engine, data, in_memory(), plain).scores

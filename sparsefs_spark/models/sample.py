@@ -27,6 +27,8 @@ class Sample:
         The MiB that one table with a column for each class may take.
     offsets : float64 array, shape (rows,), optional
         A baseline's log odds of class 1, to which a logistic model adds its own.
+    are_codes : bool array, shape (columns,), optional
+        Which columns hold category codes.
     """
 
     matrix: csr_array | csc_array
@@ -35,6 +37,7 @@ class Sample:
     class_count: int
     memory: int = Gathering.memory
     offsets: np.ndarray | None = None
+    are_codes: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -65,7 +68,16 @@ class Sample:
 
     def only(self, columns: np.ndarray) -> Self:
         """These columns, in this order, stored by columns."""
-        return replace(self, matrix=self.by_column[:, columns])
+        return self.narrowed(columns, self.by_column)
+
+    def narrowed(self, columns: np.ndarray | list[int] | slice, matrix: csc_array | None = None) -> Self:
+        """These columns, stored as they are now, or as in another form of the `matrix`."""
+        are_codes = None if self.are_codes is None else self.are_codes[columns]
+        return replace(self, matrix=(self.matrix if matrix is None else matrix)[:, columns], are_codes=are_codes)
+
+    @property
+    def code_columns(self) -> list[int]:
+        return [] if self.are_codes is None else np.flatnonzero(self.are_codes).tolist()
 
     def folds(self, count: int, seed: int) -> np.ndarray:
         """A fold for each row, from dealing out the shuffled rows of each class in turn."""

@@ -136,8 +136,9 @@ class Sampler:
         matrix = csr_array((values, columns, starts), (len(classes), width))
         matrix.eliminate_zeros()
         weights = weights if class_weights is None else scale_classes(classes, weights, class_weights)
-        known = self.scored.classes
-        return Sample(matrix, classes, weights * known.scale, len(known), self.budget.memory)
+        known, space = self.scored.classes, self.scored.table.origin.space
+        are_codes = np.pad(space.are_codes(self.ids), (0, width - len(self.ids))) if space.codes else None
+        return Sample(matrix, classes, weights * known.scale, len(known), self.budget.memory, are_codes=are_codes)
 
     def _entries_a_row(self) -> np.ndarray:
         """How many of the ids a row of each class has on average."""

@@ -1,6 +1,7 @@
 """Features as the terms of a linear model: of one scale, and with steps where an effect is not a steady rise."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ RANGES = 8  # a feature's non-zero values are cut at so many quantiles
 VALUES_SEEN = 256  # of each feature, to find them
 LARGEST_TERM = 20.0
 FEWEST_ROWS = 40  # of a feature that may have steps
+MOST_CODES = 4_096  # of a feature; its commonest get terms, if two rows or more have them
 STEPS_LEVEL = 1e-4  # the p-value below which a feature's first term does not describe it
 
 
@@ -23,6 +25,7 @@ class Terms:
 
     A feature's first term is sign(d) × log2(1 + |d| / scale), with d = value - centre, and `LARGEST_TERM` at most in
     size. A flag so stays 1. The feature may also have a term for each range of its values, which is 1 in that range.
+    A feature of category codes is 1 in its first term, and has a term for each of its `codes`.
 
     Attributes
     ----------
@@ -30,17 +33,22 @@ class Terms:
         The centre is 0, or the median of a feature that every row has. The scale is the median size of d.
     edges : array, shape (features, RANGES - 1)
         The highest value of each range but the last, and then infinity. A feature without ranges has no finite one.
+    codes : mapping
+        For each feature of category codes, those that have terms, in ascending order.
     """
 
     centres: np.ndarray
     scales: np.ndarray
     edges: np.ndarray
+    codes: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def starts(self) -> np.ndarray:
         """The first term of each feature, and then the number of terms."""
         cuts = np.isfinite(self.edges).sum(axis=1)
-        return np.append(0, np.cumsum(1 + cuts + (cuts > 0)))
+        counts = 1 + cuts + (cuts > 0)
+        counts[list(self.codes)] += np.fromiter(map(len, self.codes.values()), np.int64)
+        return np.append(0, np.cumsum(counts))
 
     def of(self, features: np.ndarray) -> np.ndarray:
         """The terms of these features, in their order."""
@@ -52,26 +60,37 @@ class Terms:
         matrix = sample.by_column
         firsts = csc_array((self._first_terms(matrix), matrix.indices, matrix.indptr), matrix.shape)
         if self.starts[-1] == sample.width:
-            return replace(sample, matrix=firsts)
+            return replace(sample, matrix=firsts, are_codes=None)
         rows, values, counts = [], [], np.zeros(self.starts[-1], np.int64)
         counts[self.starts[:-1]], done = np.diff(matrix.indptr), 0
         for feature in np.flatnonzero(np.diff(self.starts) > 1):
             start, end = matrix.indptr[feature : feature + 2]
-            ranges = np.searchsorted(self.edges[feature], matrix.data[start:end]).astype(np.uint8)
-            rows += [matrix.indices[done:end], matrix.indices[start:end][np.argsort(ranges, kind="stable")]]
-            values += [firsts.data[done:end], np.ones(end - start)]
+            having, steps = self._steps(feature, matrix.indices[start:end], matrix.data[start:end])
+            rows += [matrix.indices[done:end], having[np.argsort(steps, kind="stable")]]
+            values += [firsts.data[done:end], np.ones(len(having))]
             own, done = counts[self.starts[feature] + 1 : self.starts[feature + 1]], end
-            own[:] = np.bincount(ranges, minlength=len(own))
+            own[:] = np.bincount(steps, minlength=len(own))
         entries = np.concatenate([*values, firsts.data[done:]]), np.concatenate([*rows, matrix.indices[done:]])
         starts = np.append(0, np.cumsum(counts)).astype(matrix.indptr.dtype)
-        return replace(sample, matrix=csc_array((*entries, starts), (len(sample), len(counts))))
+        return replace(sample, matrix=csc_array((*entries, starts), (len(sample), len(counts))), are_codes=None)
+
+    def _steps(self, feature: int, rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have one of a feature's later terms, and which."""
+        if (codes := self.codes.get(feature)) is None:
+            return rows, np.searchsorted(self.edges[feature], values).astype(np.uint8)
+        places = np.searchsorted(codes[:-1], values).astype(np.uint16)
+        is_known = codes[places] == values
+        return rows[is_known], places[is_known]
 
     @np.errstate(over="ignore")
     def _first_terms(self, matrix: csc_array) -> np.ndarray:
         counts, values = np.diff(matrix.indptr), matrix.data
         if self.centres.any():
             values = values - np.repeat(self.centres, counts)
-        return np.copysign(np.log2(1 + abs(values) / np.repeat(self.scales, counts)).clip(max=LARGEST_TERM), values)
+        firsts = np.copysign(np.log2(1 + abs(values) / np.repeat(self.scales, counts)).clip(max=LARGEST_TERM), values)
+        for feature in self.codes:
+            firsts[slice(*matrix.indptr[feature : feature + 2])] = 1
+        return firsts
 
 
 def encoded(sample: Sample) -> tuple[Terms, Sample]:
@@ -98,8 +117,17 @@ def terms_of(sample: Sample) -> Terms:
     sizes = abs(values - centres[owners]).clip(max=np.finfo(float).max)
     scales = _quantiles(sizes[sizes > 0], owners[sizes > 0], sample.width, np.array([0.5]))[:, 0]
     is_edge = (quantiles[:, :-1] < quantiles[:, 1:]) & (counts >= FEWEST_ROWS)[:, None]
-    terms = Terms(centres, scales, np.sort(np.where(is_edge, quantiles[:, :-1], np.inf), axis=1))
+    codes = {own: _common_codes(matrix.data[slice(*matrix.indptr[own : own + 2])]) for own in sample.code_columns}
+    is_edge[list(codes)] = False
+    terms = Terms(centres, scales, np.sort(np.where(is_edge, quantiles[:, :-1], np.inf), axis=1), codes)
     return replace(terms, edges=np.where(_needs_ranges(terms, sample)[:, None], terms.edges, np.inf))
+
+
+def _common_codes(values: np.ndarray) -> np.ndarray:
+    """A lone code, as of a flag, has none: the first term stands for it."""
+    codes, rows = np.unique(values, return_counts=True)
+    commonest = np.sort(np.argsort(-rows, kind="stable")[: MOST_CODES if len(codes) > 1 else 0])
+    return codes[commonest[rows[commonest] > 1]]
 
 
 def _places_in_runs(lengths: np.ndarray) -> np.ndarray:

@@ -34,7 +34,9 @@ def patterns_of(drawn: Drawn, balanced: bool, *, merged: bool = True) -> Pattern
     weights = sample.weights
     if balanced and drawn.sampled:
         weights = weights * (drawn.taken / np.maximum(drawn.rows, 1))[sample.classes]
-    rows = Patterns(sample.matrix, sample.classes, weights, sample.class_count, sample.memory, sample.offsets)
+    rows = Patterns(
+        sample.matrix, sample.classes, weights, sample.class_count, sample.memory, sample.offsets, sample.are_codes
+    )
     rows.matrix.sort_indices()
     return distinct_rows(rows) if merged else rows
 

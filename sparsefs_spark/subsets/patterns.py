@@ -1,7 +1,5 @@
 """The rows that a search works on."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -21,7 +19,7 @@ class Patterns(Sample):
 
     def with_columns(self, columns: list[int]) -> "Patterns":
         """Only these candidates, which must ascend. Patterns that become equal are not merged."""
-        return self if len(columns) == self.width else replace(self, matrix=self.matrix[:, columns])
+        return self if len(columns) == self.width else self.narrowed(columns)
 
     def shares(self, balanced: bool) -> np.ndarray:
         """The weights scaled to sum to 1, with an equal part for each class if `balanced`."""

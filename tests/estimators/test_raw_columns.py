@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import mutual_info_score
+from sklearn.metrics import log_loss, mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 import sparsefs_spark as sparsefs
@@ -98,6 +98,40 @@ def test_codes_are_not_magnitudes(count):
     np.testing.assert_allclose(sparsefs.select(*halves).scores[[*SCORE_NAMES]], scores[[*SCORE_NAMES]], rtol=1e-6)
     with pytest.raises(InputError, match="none of the 2 columns"):
         SparseSelector(categorical=[2]).fit(x, y)
+
+
+@pytest.mark.parametrize("settings", [{"top": 1, "method": "forward"}, {"top": "auto", "by": "net_info"}])
+def test_the_logistic_model_takes_codes_one_by_one(settings):
+    x, y = shops(200, 20_000)
+    assert SparseSelector(**settings, categorical=[0]).fit(x, y).get_support()[0]
+
+
+def test_the_model_of_codes_is_scikit_learns_on_one_hot_columns(tmp_path):
+    (x, y), (later, truth) = ((x[half::2], y[half::2]) for x, y in [shops(200, 40_000)] for half in (0, 1))
+    for name, rows, labels in (("seen", x, y), ("later", later, truth)):
+        pd.DataFrame({"features": list(rows), "label": labels}).to_parquet(tmp_path / f"{name}.parquet")
+    given = {"test": tmp_path / "later.parquet", "categorical": 0, "top": 1, "out": tmp_path / "out"}
+    line = sparsefs.search(tmp_path / "seen.parquet", **given).details["search"]["validation"]["lines"][0]
+    seen, unseen = (np.column_stack([own[:, 0] > 0, own[:, :1] == np.arange(1, 200)]) for own in (x, later))
+    peer = LogisticRegression(alpha=line["penalty"], tol=1e-8, max_iter=2000).fit(seen, y)
+    assert line["log_loss"] == pytest.approx(log_loss(truth, peer.predict_proba(unseen)), rel=1e-3)
+    model = pd.read_csv(tmp_path / "out/model.csv")
+    assert model.term[:3].tolist() == ["intercept", "present", "code"]
+    assert model.code[2:].tolist() == [*range(1, 200)]
+    np.testing.assert_allclose(model.coefficient[2:], peer.coef_[0, 1:], atol=0.03)
+
+
+def test_many_codes_of_noise_lose_to_a_weak_flag():
+    x, y = shops(200, 20_000)
+    x[:, 0] = np.random.default_rng(5).integers(3000, size=len(x))
+    assert SparseSelector(1, method="forward", categorical=[0]).fit(x, y).get_support().tolist() == [False, True]
+
+
+def test_a_measure_of_amounts_says_that_it_was_given_codes():
+    x, y = shops(200, 2_000)
+    for categorical, count in ((0, 1), (None, 0)):
+        notes = sparsefs.search(x, labels=y, top=1, measure="information", categorical=categorical).notes
+        assert sum("codes as amounts" in note for note in notes) == count
 
 
 def frame_of(spark, frame):

@@ -46,7 +46,8 @@ def try_sets(
         figures = run_experiment(engine, training, division, nests, model)
         for line, share in zip(figures["lines"], shares * len(rankings), strict=False):
             line["share"] = share
-        return Tested(figures, advise(figures), [])
+        notes = training.table.origin.space.notes_on_codes(training.scores.features, "Multinomial Naive Bayes")
+        return Tested(figures, advise(figures), notes if model == "multinomial" else [])
 
     # SciPy's solver takes long to import, and a plain `select` does not need it.
     from sparsefs_spark.models.comparison import compare, positives_of

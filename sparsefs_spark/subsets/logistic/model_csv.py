@@ -11,7 +11,7 @@ from sparsefs_spark.models.terms import Terms
 from sparsefs_spark.scoring.classes import Classes
 
 MODEL = "model.csv"
-TEXTS = ("class", "feature", "name", "term", "centre", "scale", "above", "up_to")
+TEXTS = ("class", "feature", "name", "term", "centre", "scale", "above", "up_to", "code")
 
 
 def write_model(
@@ -34,6 +34,10 @@ def write_model(
 
 
 def _described(terms: Terms, column: int) -> Iterator[dict[str, object]]:
+    if column in terms.codes:
+        yield {"term": "present"}
+        yield from ({"term": "code", "code": code} for code in terms.codes[column].tolist())
+        return
     yield {"term": "value", "centre": float(terms.centres[column]), "scale": float(terms.scales[column])}
     if edges := [edge for edge in terms.edges[column].tolist() if np.isfinite(edge)]:
         for above, up_to in zip(["", *edges], [*edges, ""], strict=True):
