@@ -3,12 +3,12 @@
 import argparse
 import contextlib
 import os
-import select
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,23 +44,21 @@ def run(command: Sequence[object], *, repeat: int = 1, limit: float | None = Non
 
 def _run_once(command: list[str], limit: float | None, environment: dict[str, str]) -> Run | None:
     peaks = dict.fromkeys(("total", "driver", "jvm", "worker"), 0.0)
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, ThreadPoolExecutor(1) as waiting:
         start = time.perf_counter()
-        process = psutil.Popen(command, stdout=log, stderr=log, env=os.environ | ENVIRONMENT | environment)
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.1)[0]:
-            family = _note_memory(process, peaks)
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | ENVIRONMENT | environment)
+        root, ended = psutil.Process(process.pid), waiting.submit(process.wait)
+        while not wait([ended], 0.1).done:
+            family = _note_memory(root, peaks)
             if (limit and time.perf_counter() - start > limit) or psutil.virtual_memory().available < 1 << 30:
                 for member in family:
                     with contextlib.suppress(psutil.Error):
                         member.kill()
-                process.wait()
                 return None
         seconds = time.perf_counter() - start
-        os.close(ended)
-        if process.wait():
+        if status := ended.result():
             log.seek(0)
-            error = subprocess.CalledProcessError(process.returncode, command)
+            error = subprocess.CalledProcessError(status, command)
             error.add_note(log.read().decode(errors="replace")[-3000:])
             raise error
     return Run(seconds, **peaks)
