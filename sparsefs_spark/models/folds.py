@@ -117,7 +117,9 @@ def _ranked_again(
     seen: Sample, orders: Mapping[str, np.ndarray], kept: np.ndarray, settings: Settings
 ) -> dict[str, np.ndarray]:
     """The first fold's rankings have seen this fold's test rows, so it makes its own."""
-    plain = Settings(**vars(settings.only(Formulas)), categorical=seen.code_columns, threads=1, quiet=True)
+    plain = Settings(
+        **vars(settings.only(Formulas)), categorical=tuple(map(str, seen.code_columns)), threads=1, quiet=True
+    )
     with open_engine(plain, None) as engine:
         data = open_data([csr_array(seen.matrix)], engine.locate, plain, labels=seen.classes, weights=seen.weights)
         scores = count_and_score(engine, data, in_memory(), plain).scores

@@ -63,7 +63,7 @@ class Terms:
             return replace(sample, matrix=firsts, are_codes=None)
         rows, values, counts = [], [], np.zeros(self.starts[-1], np.int64)
         counts[self.starts[:-1]], done = np.diff(matrix.indptr), 0
-        for feature in np.flatnonzero(np.diff(self.starts) > 1):
+        for feature in np.flatnonzero(np.diff(self.starts) > 1).tolist():
             start, end = matrix.indptr[feature : feature + 2]
             having, steps = self._steps(feature, matrix.indices[start:end], matrix.data[start:end])
             rows += [matrix.indices[done:end], having[np.argsort(steps, kind="stable")]]
