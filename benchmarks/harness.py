@@ -50,7 +50,7 @@ def _run_once(command: list[str], limit: float | None, environment: dict[str, st
         root, ended = psutil.Process(process.pid), waiting.submit(process.wait)
         while not wait([ended], 0.1).done:
             family = _note_memory(root, peaks)
-            if (limit and time.perf_counter() - start > limit) or psutil.virtual_memory().available < 1 << 30:
+            if (limit and time.perf_counter() - start > limit) or psutil.virtual_memory().available < 2 << 30:
                 for member in family:
                     with contextlib.suppress(psutil.Error):
                         member.kill()

@@ -91,7 +91,7 @@ class SparkEngine(SessionEngine):
         self, rows: Rows, job: Pass, stored: Sequence[Stored], ledger: Ledger, advance: Callable[[int], Any]
     ) -> Merged:
         cost = sum(split.cost for split in rows.splits) + sum(item.cost for item in stored)
-        reducers = min(MOST_REDUCERS, max(self.cores, cost // BYTES_A_REDUCER))
+        reducers = min(MOST_REDUCERS, self.cores * max(1, cost // BYTES_A_REDUCER // self.cores))
 
         def shuffle(announce: Callable[[Note], None]) -> tuple[RDD, list]:
             def sending(task: notes.Task) -> Callable[[Iterable], Iterable]:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SUBMITTED = "spark-submit"  # as `--master`: the master that spark-submit was given
 # Spark keeps Python workers by their environment. With this off, a UDF's is that of the RDDs' workers, which are warm.
 _SHARED_WORKERS = "spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled", "false"
+# The libraries and one table of counts already pass the usual 512m, at which each task deflates its counts to disk.
+_LOCAL_DEFAULTS = {"spark.ui.enabled": "false", "spark.python.worker.memory": "2g"}
 
 
 def open_session(master: str) -> contextlib.AbstractContextManager["SparkSession"]:
@@ -34,16 +36,18 @@ def _start(master: str) -> "SparkSession":
     from sparsefs_spark.engines.spark import internals
 
     builder = SparkSession.builder.config("spark.ui.showConsoleProgress", "false").config(*_SHARED_WORKERS)
+    builder = builder.config("spark.sql.debug.maxToStringFields", 100)  # or Spark warns of the UDF's many columns
     if master == SUBMITTED:
         if not internals.has_log_file() and not SparkConf().contains("spark.log.level"):
             builder = builder.config("spark.log.level", "WARN")
         if (given := SparkConf()).get("spark.master", "").startswith("local"):
-            builder = builder.config("spark.ui.enabled", given.get("spark.ui.enabled", "false"))
+            builder = builder.config(map={name: given.get(name, own) for name, own in _LOCAL_DEFAULTS.items()})
         internals.pause_jit()  # this JVM ends with the job
     else:
         if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
             raise SparseFSError("Spark needs Java 17; install it, or leave out --master to run on threads")
-        builder = builder.master(master).appName("sparsefs").config("spark.ui.enabled", not master.startswith("local"))
+        builder = builder.master(master).appName("sparsefs")
+        builder = builder.config(map={**_LOCAL_DEFAULTS} if master.startswith("local") else {})
         # On a cluster, only a warning tells that the job is waiting for executors.
         builder = builder.config("spark.log.level", "ERROR" if master.startswith("local") else "WARN")
         if master.partition("[")[0] == "local":
