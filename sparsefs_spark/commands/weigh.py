@@ -53,7 +53,7 @@ def _weigh(inputs: Inputs, folder: Location) -> Selection:
     if method in FROM_ROWS:
         gathered = Sampler(job.engine, scored, ids, settings, settings.seed).draw(data.rows)
         weights = FROM_ROWS[method](patterns_of(gathered, balanced), seed=settings.seed, balanced=balanced)
-        notes, sampled = gathered.notes + data.space.notes_on_codes(ids, method), gathered.sampled
+        notes, sampled = gathered.notes + data.space.notes_on_codes(ids, "This weighting"), gathered.sampled
     else:
         require_room(len(ids), len(scored.classes), settings.memory)
         weights = class_probability_weights(_present(scored, ids), scored.classes.weights, balanced=balanced)

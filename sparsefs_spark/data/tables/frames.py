@@ -58,8 +58,10 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
 
 
 def _from_pandas(column: Any, name: str) -> pa.Array:
-    """In a column of mixed objects, or of very long numbers, each stands for its text."""
+    """Mixed objects, very long numbers, periods and the intervals of `pandas.cut` stand for their text."""
     column = column.sparse.to_dense() if hasattr(column, "sparse") else column
+    if getattr(column.dtype, "categories", column).dtype.name.startswith(("interval", "period")):
+        column = column.map(str, na_action="ignore")
     try:
         if column.dtype == object and _is_map(next((cell for cell in column.dropna() if not _is_empty(cell)), None)):
             return _from_maps(column)

@@ -24,6 +24,36 @@ def features(values, **settings):
     return {name: rows for name, rows in found.items() if name != "other=o"}
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_a_duration_is_its_seconds_in_any_unit(unit):
+    seconds = [61, 0, None, -5, 61, 200 * 86_400]
+    waits = pa.array(seconds, pa.duration("s")).cast(pa.duration(unit))
+    assert features(waits) == features(seconds)
+    assert features(waits)["x=61"] == 2
+
+
+def test_a_durations_fraction_is_kept():
+    waits = pa.array([1_500, -250, None, 2_000] * 2, pa.duration("ms"))
+    selection = sparsefs.select(table(waits), label_column="click", columns="x", top="100%")
+    later = selection.transform(table(waits.cast(pa.duration("ns")))).toarray()
+    assert later[:4, selection.output_names.index("x")].tolist() == [1.5, -0.25, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pd.cut([1, 1, 7, 20], [0, 5, 10]), {"x=(0, 5]": 2, "x=(5, 10]": 1, "x=(missing)": 1}),
+        (pd.arrays.IntervalArray.from_tuples([(0, 5)] * 3 + [(5, 9)]), {"x=(0, 5]": 3, "x=(5, 9]": 1}),
+        (
+            pd.PeriodIndex(["2026Q1", "2026Q1", None, "2026Q3"], freq="Q"),
+            {"x=2026Q1": 2, "x=2026Q3": 1, "x=(missing)": 1},
+        ),
+    ],
+)
+def test_intervals_and_periods_of_pandas_are_their_text(column, expected):
+    assert rows_by_name(pd.DataFrame({"x": column, "click": [0, 1, 0, 1]})) == expected
+
+
 def kind_of(values, name="x"):
     counted = sparsefs.count(table(values).rename_columns([name, "click", "other"]), label_column="click")
     return counted.origin.space.roles[0].kind.value

@@ -14,6 +14,7 @@ WIDEST_RANGE = 1 << 21  # of whole numbers that are coded through a plain array,
 _MISSING = read_only(np.frombuffer(MISSING.encode(), np.uint8))
 _TRUE, _FALSE = (np.uint64(int.from_bytes(word, "little")) for word in (b"true", b"false"))
 _EMPTY = to_strings([""])
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
 u64 = np.uint64
 
 
@@ -74,7 +75,15 @@ def _coded(column: pa.Array) -> tuple[np.ndarray, pa.Array, bool]:
     return to_numpy(column.indices).astype(np.int32, copy=False), column.dictionary, False
 
 
+def _as_seconds(durations: pa.Array) -> pa.Array:
+    """To the last bit the same, whichever unit they were stored in."""
+    ticks, scale = to_numpy(durations.cast(pa.int64())), _TICKS[durations.type.unit]
+    wholes, rest = np.divmod(abs(ticks), scale)
+    return pc.if_else(durations.is_valid(), to_arrow(np.sign(ticks) * (wholes + rest / scale)), None)
+
+
 def _as_strings(values: pa.Array) -> pa.Array:
+    values = _as_seconds(values) if pa.types.is_duration(values.type) else values
     if pa.types.is_floating(values.type):  # Arrow writes large whole numbers with an exponent
         numbers = to_numpy(values.cast(pa.float64()))
         is_whole = (np.abs(numbers) < 1e18) & (numbers == np.floor(numbers))
