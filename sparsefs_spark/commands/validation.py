@@ -21,11 +21,12 @@ from sparsefs_spark.models.bayes.naive_bayes import Nest
 from sparsefs_spark.models.budget import TooManyClassesError, require_room
 from sparsefs_spark.models.comparison import positives_of
 from sparsefs_spark.models.experiment import TRAINING, Division, divide, nest_of, run_experiment, too_few_classes
-from sparsefs_spark.models.logistic import Model
+from sparsefs_spark.models.logistic import Model, on_one_thread
 from sparsefs_spark.models.sample import Sample
 from sparsefs_spark.models.sampling import Drawn, Sampler
 from sparsefs_spark.models.terms import Terms
-from sparsefs_spark.models.trial import Trial
+from sparsefs_spark.models.trial import Judged, Trial
+from sparsefs_spark.runtime.threads import map_ahead
 from sparsefs_spark.selection.cuts import DEFAULT_BY
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.scored import Scored, count_and_score, score_counted
@@ -123,15 +124,20 @@ def validate(
         return Validation(notes=[f"The subset is not validated: {error}."])
 
 
+@on_one_thread()  # once for all the fits, which would otherwise undo each other's limit
 def _by_logistic_model(trial: Trial, rows: np.ndarray, chosen: np.ndarray, rivals: dict[str, np.ndarray]) -> Validation:
     """`rows` are the held-out rows of each class, before sampling."""
     ours = trial.judge(chosen)
-    judged = {"search": ours} | {name: trial.judge(columns, near=ours) for name, columns in rivals.items()}
-    *_, whole = judged.values()
+
+    def measured(columns: np.ndarray) -> tuple[Judged, dict[str, float]]:
+        own = ours if columns is chosen else trial.judge(columns, near=ours)
+        return own, trial.figures(own)
+
+    results = list(map_ahead(measured, [chosen, *rivals.values()]))
+    whole = results[-1][0]
     lines = [
-        {"criterion": name, "features": len(own.columns), **trial.figures(own)}
-        | trial.saved("saved_over_all", own, whole)
-        for name, own in judged.items()
+        {"criterion": name, "features": len(own.columns), **figures} | trial.saved("saved_over_all", own, whole)
+        for name, (own, figures) in zip(["search", *rivals], results, strict=True)
     ]
     positives = positives_of(rows)
     figures = {"model": "logistic", "rows": int(rows.sum()), "positives": positives, "lines": lines}
