@@ -36,7 +36,8 @@ def write_model(
 def _described(terms: Terms, column: int) -> Iterator[dict[str, object]]:
     if column in terms.codes:
         yield {"term": "present"}
-        yield from ({"term": "code", "code": str(code).removesuffix(".0")} for code in terms.codes[column].tolist())
+        for code in terms.codes[column].tolist():
+            yield {"term": "code", "code": str(code).removesuffix(".0")}
         return
     yield {"term": "value", "centre": float(terms.centres[column]), "scale": float(terms.scales[column])}
     if edges := [edge for edge in terms.edges[column].tolist() if np.isfinite(edge)]:
