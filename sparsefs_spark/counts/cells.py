@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsefs_spark.counts.names import Names
 from sparsefs_spark.data.batch import GOLDEN
+from sparsefs_spark.data.feature_space import in_ranges
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.runtime.compiled import borrowing_kernel, step
 
@@ -65,8 +66,7 @@ class Cells:
     def marking(self, codes: Sequence[tuple[int, int]]) -> "Cells":
         """Mark the cells of the features in some ranges, which ascend, as category codes. They change in place."""
         if codes:
-            bounds = np.array(codes, np.uint64).ravel()
-            self.cells["bits"][np.searchsorted(bounds, self.cells["feature"], "right") % 2 == 1] = CODES
+            self.cells["bits"][in_ranges(self.cells["feature"], codes)] = CODES
         return self
 
     def copy(self) -> "Cells":

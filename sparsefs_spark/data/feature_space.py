@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,6 +13,11 @@ from sparsefs_spark.errors import InputError, quoted
 from sparsefs_spark.settings.parsers import Number
 
 _MEANINGS = {"ids": "libsvm ids", "positions": "column positions from 0", "hashes": "the columns and values of a table"}
+
+
+def in_ranges(features: np.ndarray, ranges: Sequence[tuple[int, int]]) -> np.ndarray:
+    """Which uint64 ids lie in some ranges, which ascend and leave out their ends."""
+    return np.searchsorted(np.array(ranges, np.uint64).ravel(), features, "right") % 2 == 1
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class FeatureSpace:
         return {feature: f"{self.names.get(column, column)}={MISSING}" for feature, column in columns.items()}
 
     def are_codes(self, features: np.ndarray) -> np.ndarray:
-        return np.searchsorted(np.array(self.codes, np.uint64).ravel(), features, "right") % 2 == 1
+        return in_ranges(features, self.codes)
 
     def notes_on_codes(self, features: np.ndarray, taker: str) -> list[str]:
         """For a method that knows only amounts, if it is given any codes."""
