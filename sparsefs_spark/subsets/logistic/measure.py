@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsefs_spark.models import logistic
 from sparsefs_spark.models.terms import encoded
-from sparsefs_spark.subsets.logistic.path import MOST_RELATED_TERMS, PENALTY, Path, Units
+from sparsefs_spark.subsets.logistic.path import MOST_RELATED_TERMS, Path, Units, caution
 from sparsefs_spark.subsets.measures.base import Measure
 from sparsefs_spark.subsets.options import SearchOptions, Subset
 from sparsefs_spark.subsets.patterns import Patterns
@@ -31,8 +31,8 @@ class LogisticLoss(Measure):
 
     def _goal(self, columns: Subset) -> float:
         chosen = self.sample.only(self.terms.of(np.array(sorted(columns), np.int64)))
-        start, root = logistic.guess(chosen), None
+        start, root, penalty = logistic.guess(chosen), None, caution(self.sample)
         if chosen.width <= MOST_RELATED_TERMS:
-            root = logistic.curvature_root(chosen, PENALTY, logistic.predict(chosen, start)[1])
-        model = logistic.fit(chosen, PENALTY, start, root)
+            root = logistic.curvature_root(chosen, penalty, logistic.predict(chosen, start)[1])
+        model = logistic.fit(chosen, penalty, start, root)
         return logistic.goal(chosen, model, logistic.predict(chosen, model.coefficients)[0]) / chosen.weights.sum()

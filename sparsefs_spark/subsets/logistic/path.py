@@ -13,15 +13,22 @@ from sparsefs_spark.models.terms import Terms
 from sparsefs_spark.subsets.logistic.gains import Contest, Slopes
 from sparsefs_spark.subsets.options import Subset
 
-PENALTY = 1.0  # while choosing; the model of the result has its own
+ENOUGH_RARE_ROWS, MOST_CAUTION = 400, 2.0
 GROWTH, GROWTH_ON_MANY_ROWS = 0.25, 0.6  # a round adds this share of the units so far
 MOST_A_ROUND = 400
 CONTESTANTS, CONTESTANTS_A_PLACE = 40, 3
 MOST_RELATED_TERMS = 2_500  # of the model, and of a contest, whose curvature is computed in full
 MOST_TERMS_OF_CONTESTANT = 200
-# Late gains are mostly luck, so a unit's gain counts for up to 1.7 times as much if it also gains on its own.
+# Late gains are mostly luck, so a unit's gain counts for more if it also gains on its own: up to 1.7 times as much, to
+# the power of the caution.
 CHANCE_GAIN, SURE_GAIN, LEANING = 5.0, 200.0, 0.15
 LONE_ROW_TRUST = 1e-6  # one row is no evidence, so a feature with no more comes after all others
+
+
+def caution(sample: Sample) -> float:
+    """The penalty while choosing. With few rows outside the largest class, more of each gain is luck."""
+    rarer = sample.class_rows.sum() - sample.class_rows.max()
+    return float(np.clip(ENOUGH_RARE_ROWS / max(rarer, 1), 1, MOST_CAUTION))
 
 
 @dataclass(frozen=True)
@@ -85,8 +92,8 @@ class Path:
         self._related: tuple[np.ndarray, np.ndarray] | None = None
         self.taken: list[int] = []
         self.terms = units.terms.of(np.array(kept, np.int64))
-        self._settle(chosen := sample.only(self.terms), logistic.fit(chosen, PENALTY))
-        self._appeal *= (self._rough_gains()[1] + CHANCE_GAIN).clip(max=SURE_GAIN) ** LEANING
+        self._settle(chosen := sample.only(self.terms), logistic.fit(chosen, caution(sample)))
+        self._appeal *= (self._rough_gains()[1] + CHANCE_GAIN).clip(max=SURE_GAIN) ** (LEANING * caution(sample))
 
     def _rough_gains(self) -> tuple[Slopes, np.ndarray]:
         slopes = Slopes(self.sample, self._squares, self._chances, self.model.penalty)

@@ -6,7 +6,7 @@ from sparsefs_spark.models import logistic
 from sparsefs_spark.models.terms import Terms, encoded
 from sparsefs_spark.subsets.distinct import distinct_columns
 from sparsefs_spark.subsets.logistic.fold_fits import FoldFits
-from sparsefs_spark.subsets.logistic.path import PENALTY, Path, Units
+from sparsefs_spark.subsets.logistic.path import Path, Units, caution
 from sparsefs_spark.subsets.logistic.sizing import FOLDS, Fold
 from sparsefs_spark.subsets.options import SearchOptions
 from sparsefs_spark.subsets.patterns import Patterns
@@ -19,7 +19,7 @@ def model_on_all_rows(patterns: Patterns, options: SearchOptions, columns: np.nd
     The rows that chose them would favour too small a penalty. So it is found by choosing as many columns again
     without a fold of the rows, and testing on that fold. A few whole columns owe little to luck, so they stay.
     """
-    (terms, sample), penalty = encoded(patterns), PENALTY
+    (terms, sample), penalty = encoded(patterns), caution(patterns)
     if len(columns) and options.unit == "column":
         fits = FoldFits.blind(sample, options.seed).adding(0, sample.only(terms.of(columns)).matrix)
         penalty = fits.models[0].penalty

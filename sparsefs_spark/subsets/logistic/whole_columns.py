@@ -17,7 +17,8 @@ from sparsefs_spark.subsets.methods.kinds import WIDE, Strategy
 from sparsefs_spark.subsets.methods.run import Ending, Run
 from sparsefs_spark.subsets.options import Step, Stop
 
-CONTESTANTS = 4  # the columns that are fitted for one step
+# The columns that are fitted for one step. With few rows their estimates are poor, and their fits are cheap.
+FEWEST_CONTESTANTS, MOST_CONTESTANTS, ROWS_OF_CONTESTANTS = 4, 12, 200_000
 KEPT = -1  # the owner of the terms that must stay
 PLACE_PRICE = 0.05  # a share of the budget that is added to each price, so that free columns go by their gain too
 
@@ -77,7 +78,8 @@ class Walk:
         worths = self.fits.estimator()(self.terms, self.units.owners, len(prices) + 1)[:-1] / divisors
         best, most = None, -np.inf
         is_open &= self._are_new()
-        for unit in np.flatnonzero(is_open)[np.argsort(-worths[is_open], kind="stable")][:CONTESTANTS].tolist():
+        count = np.clip(ROWS_OF_CONTESTANTS // self.terms.shape[0], FEWEST_CONTESTANTS, MOST_CONTESTANTS)
+        for unit in np.flatnonzero(is_open)[np.argsort(-worths[is_open], kind="stable")][:count].tolist():
             fits = self.fits.adding(unit, self.terms[:, self.units.terms_of([unit])])
             gain, error = fits.gain_over(self.fits)
             self.run.evaluated += 1

@@ -24,19 +24,25 @@ def test_the_curvature_is_the_weighted_product_of_the_terms(density):
     np.testing.assert_allclose(curvature(csc_array(values), amounts, 3), expected, rtol=1e-8, atol=1e-10)
 
 
-def test_the_steps_are_those_of_refitting_scikit_learn_for_every_candidate():
+@pytest.mark.parametrize(("positives", "penalty"), [(None, 1), (250, 1.6), (150, 2)])
+def test_the_steps_are_those_of_refitting_scikit_learn_for_every_candidate(positives, penalty):
     values, labels = flags([2.5, -2, 1.5, 1, 0.7], width=8)
+    rows = np.append(np.flatnonzero(labels == 0), np.flatnonzero(labels)[:positives])
+    values, labels = values[rows], labels[rows]
     values[:, 5] = values[:, 0] * (np.arange(len(values)) % 10 > 0)
 
     def saved(columns):
-        model = LogisticRegression(tol=1e-8).fit(values[:, columns], labels)
-        loss = log_loss(labels, model.predict_proba(values[:, columns])) + (model.coef_**2).sum() / 2 / len(labels)
+        model = LogisticRegression(alpha=penalty, tol=1e-8).fit(values[:, columns], labels)
+        loss = log_loss(labels, model.predict_proba(values[:, columns]))
+        loss += penalty * (model.coef_**2).sum() / 2 / len(labels)
         return log_loss(labels, np.full(len(labels), labels.mean())) - loss
 
     chosen = []
     for step in sparsefs.search(values, labels=labels, top=5, all_rows=True).details["search"]["steps"]:
-        chosen.append(max(set(range(8)) - set(chosen), key=lambda column: saved([*chosen, column])))
-        assert (step["features"], step["value"]) == (chosen[-1:], pytest.approx(saved(chosen), rel=1e-3))
+        values_with = {column: saved([*chosen, column]) for column in range(8) if column not in chosen}
+        chosen += step["features"]
+        assert step["value"] == pytest.approx(values_with[chosen[-1]], rel=1e-3)
+        assert step["value"] == pytest.approx(max(values_with.values()), rel=1e-2 if positives else 1e-3)
 
 
 @pytest.mark.parametrize("most_related", [2500, 8])
@@ -74,6 +80,14 @@ def test_without_a_size_it_takes_the_useful_features_and_few_others():
     selection = sparsefs.search(values, labels=labels)
     assert set(range(6)) <= set(selection.features)
     assert (len(selection.features) <= 10, selection.details["search"]["stopped"]) == (True, "no improvement")
+
+
+def test_strong_features_in_few_rows_need_no_noise_to_make_up_for_the_search_s_penalty():
+    random = np.random.default_rng(0)
+    values = 1.0 * (random.random((6000, 1500)) < 0.003)
+    labels = random.random(6000) < expit(7 * values[:, :8].sum(axis=1) - 6)
+    chosen = sparsefs.search(values, labels=labels).features
+    assert (sorted(chosen[:8]), len(chosen) < 40) == (list(range(8)), True)
 
 
 def test_it_takes_room_for_all_useful_features_but_not_everything_when_no_size_is_sure():
