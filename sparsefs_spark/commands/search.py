@@ -16,7 +16,7 @@ from sparsefs_spark.commands.validation import (
     gather,
     label_relevance,
     set_aside,
-    validate,
+    validator,
 )
 from sparsefs_spark.data.sources import Data
 from sparsefs_spark.data.storage.listing import COUNTS
@@ -118,10 +118,11 @@ def _search(inputs: Inputs, folder: Location, checkpoint: Checkpoint, estimator:
     inputs, whole, training, ids, options, members, gathered, held_out, sample_notes = start
     rules, is_logistic = inputs.rules, measure_name(options) == "logistic"
     patterns = patterns_for(gathered, options)
-    outcome, notes = _run(patterns, options, checkpoint, quiet=settings.quiet)
+    with validator(inputs, training, patterns if is_logistic else gathered.sample, held_out, ids) as validate:
+        outcome, notes = _run(patterns, options, checkpoint, quiet=settings.quiet)
+        columns = np.array(outcome.columns, np.int64)
+        validation = validate(columns)
 
-    columns = np.array(outcome.columns, np.int64)
-    validation = validate(inputs, training, patterns if is_logistic else gathered.sample, held_out, ids, columns)
     names = names_among(ids, rules.names, whole.table)
     if is_logistic:
         model = validation.model or model_on_all_rows(patterns, options, columns)

@@ -1,7 +1,8 @@
 """The rows that a search may see, and what the others say about its answer."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +25,7 @@ from sparsefs_spark.models.experiment import TRAINING, Division, divide, nest_of
 from sparsefs_spark.models.logistic import Model, on_one_thread
 from sparsefs_spark.models.sample import Sample
 from sparsefs_spark.models.sampling import Drawn, Sampler
-from sparsefs_spark.models.terms import Terms
+from sparsefs_spark.models.terms import Terms, encoded
 from sparsefs_spark.models.trial import Judged, Trial
 from sparsefs_spark.runtime.threads import map_ahead
 from sparsefs_spark.selection.cuts import DEFAULT_BY
@@ -107,37 +108,50 @@ def gather(
     return drawn[0], drawn[1] if training.division else None, notes
 
 
-def validate(
-    inputs: Inputs, training: Training, seen: Sample, held_out: Drawn | None, ids: np.ndarray, chosen: np.ndarray
-) -> Validation:
-    """Judge the `chosen` columns against as many from the plain ranking, which is the order of `ids`, and all."""
+@contextlib.contextmanager
+def validator(
+    inputs: Inputs, training: Training, seen: Sample, held_out: Drawn | None, ids: np.ndarray
+) -> Iterator[Callable[[np.ndarray], Validation]]:
+    """Give a function that judges the chosen columns against as many from the plain ranking, and against all.
+
+    The ranking is the order of `ids`. The logistic model on all columns is fitted while the block searches.
+    """
     job, by = inputs.job, inputs.job.settings.by or DEFAULT_BY
-    if held_out is None or not len(chosen):
-        return Validation()
-    try:
-        if job.settings.model in NAIVE_BAYES:
-            return _by_naive_bayes(job, training, inputs.rules, {"search": ids[chosen], by: ids[: len(chosen)]})
-        is_all = len(ids) >= inputs.rules.masks(training.scored.scores)[1].sum()
-        rivals = {by: np.arange(len(chosen)), "all" if is_all else "candidates": np.arange(len(ids))}
-        return _by_logistic_model(Trial(seen, held_out.sample), held_out.rows, chosen, rivals)
-    except TooManyClassesError as error:
-        return Validation(notes=[f"The subset is not validated: {error}."])
+
+    def validate(chosen: np.ndarray) -> Validation:
+        if held_out is None or not len(chosen):
+            return Validation()
+        try:
+            if with_all is None:
+                return _by_naive_bayes(job, training, inputs.rules, {"search": ids[chosen], by: ids[: len(chosen)]})
+            is_all = len(ids) >= inputs.rules.masks(training.scored.scores)[1].sum()
+            names = "search", by, "all" if is_all else "candidates"
+            return _by_logistic_model(*with_all.result(), chosen, names, held_out.rows)
+        except TooManyClassesError as error:
+            return Validation(notes=[f"The subset is not validated: {error}."])
+
+    with on_one_thread(), ThreadPoolExecutor(1) as pool:  # once for all fits, which would undo each other's limit
+        with_all = None
+        if held_out and job.settings.model not in NAIVE_BAYES:
+            encoded(seen)  # now, or both threads would
+            with_all = pool.submit(_judge_all, seen, held_out.sample)
+        yield validate
 
 
-@on_one_thread()  # once for all the fits, which would otherwise undo each other's limit
-def _by_logistic_model(trial: Trial, rows: np.ndarray, chosen: np.ndarray, rivals: dict[str, np.ndarray]) -> Validation:
+def _judge_all(seen: Sample, unseen: Sample) -> tuple[Trial, Judged]:
+    trial = Trial(seen, unseen)
+    return trial, trial.judge(np.arange(seen.width))
+
+
+def _by_logistic_model(
+    trial: Trial, whole: Judged, chosen: np.ndarray, names: Sequence[str], rows: np.ndarray
+) -> Validation:
     """`rows` are the held-out rows of each class, before sampling."""
-    ours = trial.judge(chosen)
-
-    def measured(columns: np.ndarray) -> tuple[Judged, dict[str, float]]:
-        own = ours if columns is chosen else trial.judge(columns, near=ours)
-        return own, trial.figures(own)
-
-    results = list(map_ahead(measured, [chosen, *rivals.values()]))
-    whole = results[-1][0]
+    ours, ranked = map_ahead(trial.judge, [chosen, np.arange(len(chosen))])
     lines = [
-        {"criterion": name, "features": len(own.columns), **figures} | trial.saved("saved_over_all", own, whole)
-        for name, (own, figures) in zip(["search", *rivals], results, strict=True)
+        {"criterion": name, "features": len(own.columns), **trial.figures(own)}
+        | trial.saved("saved_over_all", own, whole)
+        for name, own in zip(names, (ours, ranked, whole), strict=True)
     ]
     positives = positives_of(rows)
     figures = {"model": "logistic", "rows": int(rows.sum()), "positives": positives, "lines": lines}
