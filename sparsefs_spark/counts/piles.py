@@ -11,6 +11,7 @@ from sparsefs_spark.counts.cells import CODES, Cells, joined
 from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.target import NO_TARGET
 from sparsefs_spark.runtime.compiled import borrowing_kernel, step
+from sparsefs_spark.runtime.intrinsics import bit_length
 
 MOST_VALUES = 1024
 MANY_CELLS = 1 << 17  # so many waiting in every block take 230 MB
@@ -75,15 +76,27 @@ def _has_too_many_values(cells: np.ndarray, bits: int, seen: np.ndarray) -> bool
 
 
 @step
+def _bits_for_one_label(cells: np.ndarray, gaps: np.ndarray) -> int:
+    """The bits that the first label needs by itself. Its values ascend, so two differ only if their neighbours do."""
+    for length in range(65):
+        gaps[length] = 0
+    for place in range(1, len(cells)):
+        if cells[place].label != cells[0].label:
+            break
+        gaps[bit_length(u64(_cleared(cells[place].value, 0) ^ _cleared(cells[place - 1].value, 0)))] += 1
+    bits, changes = 64, 0
+    while bits and changes + gaps[bits] <= MOST_VALUES + 1:  # both signs of zero may be among the values
+        bits, changes = bits - 1, changes + gaps[bits]
+    return bits
+
+
+@step
 def _fewest_bits(cells: np.ndarray, least: Any, seen: np.ndarray) -> Any:
     """The fewest low bits, from `least` on, whose clearing leaves a feature with at most MOST_VALUES values."""
-    if not _has_too_many_values(cells, least, seen):
-        return least
-    too_few, enough = least, 63
-    while enough - too_few > 1:
-        middle = too_few + 1 if least and too_few < least + 2 else (too_few + enough) // 2  # a merge adds few bits
-        too_few, enough = (middle, enough) if _has_too_many_values(cells, middle, seen) else (too_few, middle)
-    return enough
+    bits = max(least, _bits_for_one_label(cells, seen))
+    while _has_too_many_values(cells, bits, seen):
+        bits += 1
+    return bits
 
 
 @borrowing_kernel
