@@ -1,12 +1,12 @@
 """SciPy, NumPy and pandas matrices as splits. A split holds views of its own rows, so Spark ships no others."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import scipy.sparse
 
@@ -100,12 +100,11 @@ def as_matrix(source: Any) -> Matrix:
         return source
     if hasattr(type(source), "collect_schema") and hasattr(type(source), "collect"):
         raise InputError("a Polars LazyFrame has no rows yet; give its collect(), or the files that it scans")
-    names = []
-    if isinstance(source, pd.DataFrame):
-        names = [] if list(source.columns) == list(range(source.shape[1])) else [*map(str, source.columns)]
-        if not_numbers := [name for name, kind in source.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
-            raise InputError(f"the column {quoted(str(not_numbers[0]))} does not hold numbers")
-        source = _by_columns(source) if _has_sparse_column(source) else source.to_numpy(float, na_value=np.nan)
+    names: list[str] = []
+    if _is_frame(source):
+        from sparsefs_spark.data.pandas_frames import names_of, numbers_of
+
+        names, source = names_of(source), numbers_of(source)
     try:
         values = source.tocsr() if scipy.sparse.issparse(source) else np.asarray(source)
     except ValueError:
@@ -120,34 +119,16 @@ def as_matrix(source: Any) -> Matrix:
 
 def wholly_sparse(source: Any) -> Any:
     """Make all columns of a pandas frame sparse if one is, or scikit-learn would make them all dense."""
-    if not (isinstance(source, pd.DataFrame) and _has_sparse_column(source)):
+    if not _is_frame(source):
         return source
-    if all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in source.dtypes):
-        return source
-    return pd.DataFrame.sparse.from_spmatrix(as_matrix(source).values, source.index, source.columns)
+    from sparsefs_spark.data.pandas_frames import all_sparse_or_none
+
+    return all_sparse_or_none(source)
 
 
-def _has_sparse_column(frame: pd.DataFrame) -> bool:
-    return any(isinstance(kind, pd.SparseDtype) for kind in frame.dtypes)
-
-
-def _by_columns(frame: pd.DataFrame) -> scipy.sparse.csc_matrix:
-    """Gather the non-zeros one column at a time, so that no more than one is ever dense."""
-    rows, values = zip(*(_non_zeros(column.array) for _, column in frame.items()), strict=True)
-    indptr = np.cumsum([0, *map(len, rows)])
-    return scipy.sparse.csc_matrix((np.concatenate(values), np.concatenate(rows), indptr), frame.shape)
-
-
-def _non_zeros(column: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A sparse column's gaps hold its fill value. If that is NaN they are missing, and so are kept."""
-    if not isinstance(column, pd.arrays.SparseArray):
-        values = column.to_numpy(float, na_value=np.nan)
-    elif not pd.isna(column.fill_value) and column.fill_value == 0:
-        return column.sp_index.to_int_index().indices, column.sp_values.astype(float)
-    else:
-        values = np.asarray(column, float)
-    rows = np.flatnonzero(values)
-    return rows, values[rows]
+def _is_frame(source: Any) -> bool:
+    """Importing pandas takes a third of a second, which a SciPy matrix should not cost."""
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
 def matrix_splits(matrix: Matrix, labels: Any, weights: Any, reading: Reading) -> list[MatrixSplit]:
@@ -201,6 +182,8 @@ def _labels(labels: np.ndarray) -> tuple[np.ndarray, tuple[str, ...] | None]:
     """Leave numbers to the tasks, and encode other labels here."""
     if labels.dtype.kind in "iu" or labels.dtype in (np.float32, np.float64):
         return labels, None
+    import pandas as pd
+
     codes, distinct = pd.factorize(labels)
     if (codes < 0).any():
         raise InputError(f"row {codes.argmin()} of the matrix has no label")
