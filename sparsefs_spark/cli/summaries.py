@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sparsefs_spark.selection.feature import Feature, Matches
     from sparsefs_spark.selection.result import Selection
 
+MOST_VALUES = 20  # lines of a feature's rows by value
+
 
 def shown(text: object) -> str:
     """Users' text with no credentials, and no control characters for a terminal to act on."""
@@ -226,8 +228,8 @@ def of_feature(feature: "Feature") -> str:
     standing = f"rank {feature.rank:,} of the selection" if feature.rank else "not selected"
     if feature.from_counts:
         standing = "scored with the default settings"
-    counts = [[round(count) if count.is_integer() else count for count in own] for own in feature.counts.values()]
-    lines = [[repr(value), *own] for value, *own in zip(feature.values, *counts, strict=True)]
+    pools = feature.pooled(MOST_VALUES).items()
+    lines = [[value, *(round(count) if count.is_integer() else count for count in own)] for value, own in pools]
     return "\n\n".join(
         [
             f"Feature {shown(feature.title)}: {standing}.",

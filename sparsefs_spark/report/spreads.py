@@ -7,13 +7,12 @@ import numpy as np
 from sparsefs_spark.report.formats import clipped
 from sparsefs_spark.scoring.classes import Classes, Ranges
 from sparsefs_spark.scoring.distributions import Distributions
+from sparsefs_spark.selection.value_ranges import Ends, range_ends, range_names, range_starts
 from sparsefs_spark.settings.labels import is_numeric
 
 MOST_LISTED = 100  # features that have a full row on the page, with bars
 MOST_RANGES = 5
 MOST_BARS = 6
-
-Ends = list[tuple[float, float]]  # each range's lowest and highest value
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Spreads(dict[int, Spread]):
 def _spread(x: np.ndarray, n: np.ndarray, classes: Classes, rated: int) -> Spread:
     """Pool the non-zero values into ranges, and the classes that have the feature least into one."""
     zeros, x, n, sizes = n[:, x == 0].sum(1), x[x != 0], n[:, x != 0], classes.weights
-    starts = _range_starts(x, (1 / sizes) @ n)
-    n, ends = np.add.reduceat(n, starts, axis=1), _range_ends(x, starts)
-    ranges = _range_names(ends)
+    starts = range_starts(x, (1 / sizes) @ n, MOST_RANGES)
+    n, ends = np.add.reduceat(n, starts, axis=1), range_ends(x, starts)
+    ranges = range_names(ends)
     rates = _rates(ends, ranges, n, zeros, rated) if len(x) > 1 and n.sum() > zeros.sum() else {}
     if len(classes) <= MOST_BARS or isinstance(classes, Ranges):
         shown, others = np.array([1, 0] if classes.positive else range(len(classes))), np.arange(0)
@@ -74,32 +73,3 @@ def _class_title(classes: Classes, code: int) -> str:
     """A bare number beside a bar would pass for a value."""
     name = classes.names[code]
     return f"amount {name}" if isinstance(classes, Ranges) else f"class {name}" if is_numeric(name) else clipped(name)
-
-
-def _range_starts(x: np.ndarray, mass: np.ndarray) -> np.ndarray:
-    """Each range takes an even part of the mass that is left, so that one common value does not use up the ranges."""
-    if len(x) <= MOST_RANGES:
-        return np.arange(len(x))
-    total, starts = np.cumsum(mass), [0]
-    for left in range(MOST_RANGES, 1, -1):
-        before = total[starts[-1] - 1] if starts[-1] else 0
-        end = int(np.searchsorted(total, before + (total[-1] - before) / left)) + 1
-        starts.append(max(starts[-1] + 1, min(end, len(x) - left + 1)))
-    return np.array(starts)
-
-
-def _range_ends(x: np.ndarray, starts: np.ndarray) -> Ends:
-    firsts = starts.tolist()
-    return [(x.item(first), x.item(end - 1)) for first, end in zip(firsts, [*firsts[1:], len(x)], strict=True)]
-
-
-def _range_names(ends: Ends) -> list[str]:
-    """Name ranges by their ends, with the fewest digits that tell all the ends apart."""
-    distinct = {end for pair in ends for end in pair}
-    digits = next(digits for digits in range(3, 18) if len({_value(end, digits) for end in distinct}) == len(distinct))
-    texts = [dict.fromkeys(_value(end, digits) for end in pair) for pair in ends]
-    return [(" to " if any("-" in text for text in pair) else "–").join(pair) for pair in texts]
-
-
-def _value(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e10 else f"{value:.{digits}g}"

@@ -18,6 +18,7 @@ from sparsefs_spark.selection.eligibility import ids_by_name, meaning_of
 from sparsefs_spark.selection.names import field_of, names_among, title_of
 from sparsefs_spark.selection.result import Selection
 from sparsefs_spark.selection.table_terms import ids_of_terms, table_meaning
+from sparsefs_spark.selection.value_ranges import range_ends, range_names, range_starts
 from sparsefs_spark.settings.parsers import texts
 from sparsefs_spark.settings.sections import SCORE_NAMES, Formulas
 
@@ -41,6 +42,16 @@ class Feature:
     counts: dict[str, list[float]]
     from_counts: bool = False
     title: str = ""
+
+    def pooled(self, most: int) -> dict[str, list[float]]:
+        """The classes' rows by value or, if there are over `most`, by about that many ranges. Zero stands alone."""
+        values, counts = np.array(self.values), np.array(list(self.counts.values()))
+        if len(values) <= most:
+            return dict(zip(map(repr, self.values), counts.T.tolist(), strict=True))
+        around_zero = np.flatnonzero(np.diff(np.sign(values))) + 1
+        starts = np.union1d(range_starts(values, counts.sum(0) * (values != 0), most), around_zero)
+        pools = np.add.reduceat(counts, starts, axis=1)
+        return dict(zip(range_names(range_ends(values, starts)), pools.T.tolist(), strict=True))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """`show` and `distributions`."""
 
+import re
+
+import numpy as np
 import pytest
 
 import sparsefs_spark
@@ -20,6 +23,20 @@ def test_a_feature_by_id_or_name(result, cli):
     assert "Feature 2 (clicked): rank 1" in cli("show", result, "clicked")[1]
     assert "Selected 1 of 2 features" in cli("show", result)[1]
     assert cli("show", result, "9")[::2] == (2, "sparsefs: error: no row has feature 9\n")
+
+
+def test_many_values_are_printed_as_ranges_that_hold_all_their_rows(tmp_path, cli):
+    random = np.random.default_rng(0)
+    values, labels = random.integers(-100, 100, 3000) * (random.random(3000) < 0.6), random.integers(0, 2, 3000)
+    sparsefs_spark.select(values[:, None], labels=labels, out=tmp_path / "result", top=1)
+    lines = [line.split() for line in cli("show", tmp_path / "result", 0)[1].split("\n\n")[-1].splitlines()[1:]]
+    assert 15 <= len(lines) <= 22
+    assert ["0"] in [line[:-2] for line in lines]
+    printed = np.array([[int(count) for count in line[-2:]] for line in lines])
+    for line, counts in zip(lines, printed, strict=True):
+        ends = [int(end) for end in re.findall(r"-?\d+", " ".join(line[:-2]))]
+        assert np.array_equal(counts, np.bincount(labels[(ends[0] <= values) & (values <= ends[-1])], minlength=2))
+    assert printed.sum() == 3000
 
 
 def test_a_result_saved_before_a_criterion_was_added(result, monkeypatch):
