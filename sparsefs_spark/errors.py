@@ -1,6 +1,7 @@
 """The failures that users can act on, which the command line prints without a traceback, and their wording."""
 
 import re
+from collections.abc import Callable, Sequence
 
 
 class SparseFSError(Exception):
@@ -47,6 +48,11 @@ def quoted(text: str) -> str:
     """Show users' text in a message: short, on one line, and with no control characters or credentials."""
     text = scrub(text[:2000])  # once it is cut short, a password could no longer be told
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def first_few(texts: Sequence[str], most: int, show: Callable[[str], str] = str) -> str:
+    """A list for a message, which trails off if it is long."""
+    return ", ".join(map(show, texts[:most])) + ", ..." * (len(texts) > most)
 
 
 def plural(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import VectorUDT
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsReader, DefaultParamsWritable, DefaultParamsWriter
 from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql.functions import array, col, from_json, struct, to_json
+from pyspark.sql.functions import array, from_json, struct, to_json
 from pyspark.sql.types import ArrayType, StructField, StructType
 
 from sparsefs_spark.commands.common.job import Path
@@ -208,7 +208,7 @@ def _width_of(dataset: DataFrame, name: str) -> int | None:
 
 def _as_vectors(field: StructField, name: str) -> Column:
     """Any column that can be fitted, as the only kind that `VectorSlicer` takes."""
-    column = col("`" + field.name.replace("`", "``") + "`")
+    column = dataframes.column_named(field.name)
     if isinstance(field.dataType, ArrayType):
         column = array_to_vector(column.cast("array<double>"))
     elif field.dataType != VectorUDT():  # MLlib's vector or a bare struct, which Spark will not cast to a vector

@@ -12,7 +12,7 @@ from sparsefs_spark.counts.table import Table
 from sparsefs_spark.data.arrow import parquet_bytes, to_arrow
 from sparsefs_spark.data.results.csv_files import write_csv
 from sparsefs_spark.data.storage.location import Location
-from sparsefs_spark.errors import InputError, OverlapError, plural, quoted
+from sparsefs_spark.errors import InputError, OverlapError, first_few, plural, quoted
 from sparsefs_spark.report.failure import noting_failure
 from sparsefs_spark.report.targets import write_targets_report
 from sparsefs_spark.scoring.scores import SCORES, Scores
@@ -121,7 +121,7 @@ def _shared(
 
 
 def _about(targets: Sequence[str], sentence: str) -> list[str]:
-    named = ", ".join(map(quoted, targets[:MOST_NAMED])) + ", ..." * (len(targets) > MOST_NAMED)
+    named = first_few(targets, MOST_NAMED, quoted)
     return [sentence.format(f"{plural(len(targets), 'target')} ({named})")] if targets else []
 
 

@@ -74,12 +74,12 @@ class Cells:
 
     def feature_starts(self) -> np.ndarray:
         """Where each feature's cells start, and then the end."""
-        return _boundaries(self.cells["feature"])
+        return run_bounds(self.cells["feature"])
 
     def blocks(self) -> Iterator[tuple[int, "Cells"]]:
         """Divide cells that are in the order of their blocks."""
         numbers = block_of(self.cells["feature"])
-        starts = _boundaries(numbers).tolist()
+        starts = run_bounds(numbers).tolist()
         names = None if self.names is None else names_by_block(self.names)
         for start, end in itertools.pairwise(starts):
             block = int(numbers[start])
@@ -107,7 +107,8 @@ def require_room(labels: int) -> None:
         raise InputError(f"the targets times the classes are more than {MOST_LABELS:,}; are the labels two classes?")
 
 
-def _boundaries(keys: np.ndarray) -> np.ndarray:
+def run_bounds(keys: np.ndarray) -> np.ndarray:
+    """Where each run of equal keys starts, and where the last ends."""
     changes = np.flatnonzero(keys[1:] != keys[:-1]) + 1
     return np.concatenate([[0], changes, [len(keys)]]) if len(keys) else np.zeros(1, np.int64)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sparsefs_spark.data.arrow import string_buffers, to_numpy, to_strings
+from sparsefs_spark.data.arrow import as_mask, string_buffers, to_numpy, to_strings
 from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.id_index import IdIndex
 from sparsefs_spark.errors import InputError, quoted
@@ -77,7 +77,7 @@ class Names:
         import pyarrow.compute as pc
 
         like = re.sub(r"[%_\\]", r"\\\g<0>", pattern).replace("*", "%").replace("?", "_")
-        return to_numpy(pc.match_like(self.spelled(columns), like).cast(pa.uint8())).view(bool)
+        return as_mask(pc.match_like(self.spelled(columns), like))
 
 
 def texts_at(texts: pa.Array, places: np.ndarray) -> pa.Array:

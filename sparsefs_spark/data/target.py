@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.errors import InputError, first_few, quoted
 from sparsefs_spark.settings.labels import folded, target_order
 
 MOST_TARGETS = 20_000
@@ -47,7 +47,7 @@ class Target:
 def require_target(name: str, target: Target, names: Collection[str]) -> str:
     """Return the one of `names` that `--target` means."""
     if (own := target.named(name).name) is None or own not in names:
-        found = ", ".join(sorted(set(names), key=target_order)[:10]) + ", ..." * (len(set(names)) > 10)
+        found = first_few(sorted(set(names), key=target_order), 10)
         raise InputError(f"there is no target {quoted(name)}; the targets are {found}")
     return own
 

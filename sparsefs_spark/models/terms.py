@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import chdtri
 
+from sparsefs_spark.data.batch import spans_of
 from sparsefs_spark.models.sample import Sample
 
 RANGES = 8  # a feature's non-zero values are cut at so many quantiles
@@ -53,7 +54,7 @@ class Terms:
     def of(self, features: np.ndarray) -> np.ndarray:
         """The terms of these features, in their order."""
         counts = self.starts[features + 1] - self.starts[features]
-        return np.repeat(self.starts[features], counts) + _places_in_runs(counts)
+        return spans_of(self.starts[features], counts)
 
     def encode(self, sample: Sample) -> Sample:
         """The same rows, with a column for each term, stored by columns."""
@@ -111,7 +112,7 @@ def terms_of(sample: Sample) -> Terms:
     counts = np.diff(matrix.indptr)
     seen = np.minimum(counts, VALUES_SEEN)
     owners = np.repeat(np.arange(sample.width), seen)
-    values = matrix.data[matrix.indptr[owners] + _places_in_runs(seen) * counts[owners] // seen[owners]]
+    values = matrix.data[matrix.indptr[owners] + spans_of(np.zeros_like(seen), seen) * counts[owners] // seen[owners]]
     quantiles = _quantiles(values, owners, sample.width, np.arange(1, RANGES + 1) / RANGES)
     centres = np.where(counts == len(sample), quantiles[:, RANGES // 2 - 1], 0)
     sizes = abs(values - centres[owners]).clip(max=np.finfo(float).max)
@@ -128,10 +129,6 @@ def _common_codes(values: np.ndarray) -> np.ndarray:
     codes, rows = np.unique(values, return_counts=True)
     commonest = np.sort(np.argsort(-rows, kind="stable")[: MOST_CODES if len(codes) > 1 else 0])
     return codes[commonest[rows[commonest] > 1]]
-
-
-def _places_in_runs(lengths: np.ndarray) -> np.ndarray:
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
 def _quantiles(values: np.ndarray, owners: np.ndarray, width: int, shares: np.ndarray) -> np.ndarray:

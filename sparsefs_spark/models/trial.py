@@ -56,10 +56,6 @@ class Trial:
             model = logistic.tune(training, unseen, start)
         return Judged(columns, model, logistic.predict(unseen, model.coefficients)[0])
 
-    def difference(self, first: Judged, second: Judged) -> tuple[float, float]:
-        """By how much the first's mean log loss is below the second's, and the standard error of that."""
-        return mean_and_error(second.losses - first.losses, self.unseen.weights)
-
     def figures(self, judged: Judged) -> dict[str, float]:
         """The log loss, the share of `nothing`'s that it saves, and the ranking metrics, with 95% intervals."""
         unseen = self.unseen

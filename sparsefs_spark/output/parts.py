@@ -62,14 +62,17 @@ class Layout:
 
             def write(batch: Batch) -> bool:
                 batch, occurs = self.label_numbers(batch) if self.label_numbers else batch, False
-                for own, arrays, occurs in pooling(batch) if pooling else ():  # noqa: B007
-                    put(self.columns.around(own, fields, arrays))
-                for own in () if pooling else reduction(batch):
-                    occurs |= len(own.ids) > 0
-                    if self.format == "parquet":
-                        put_rows(own)
-                    else:
-                        sink.write(render(own).data)
+                if pooling:
+                    for own, arrays, has_any in pooling(batch):
+                        occurs |= has_any
+                        put(self.columns.around(own, fields, arrays))
+                else:
+                    for own in reduction(batch):
+                        occurs |= len(own.ids) > 0
+                        if self.format == "parquet":
+                            put_rows(own)
+                        else:
+                            sink.write(render(own).data)
                 if files[1:]:
                     put(pa.record_batch(self.columns.carried_by(batch)))
                 return occurs

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from sparsefs_spark.data.results.csv_files import first_lines
 from sparsefs_spark.errors import plural
 from sparsefs_spark.models.advice import KEPT_GAIN, MODEL_TITLES, gain
 from sparsefs_spark.report import formats
@@ -17,7 +18,7 @@ from sparsefs_spark.scoring.criteria import BY_NAME
 from sparsefs_spark.selection.changes import what_stayed
 from sparsefs_spark.selection.columns.ranking import ColumnRanking
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.selection.selected_csv import Lines, first_lines
+from sparsefs_spark.selection.selected_csv import Lines
 
 SLIGHT = 0.95  # a loss is slight if this share of the gain is kept
 MOST_COLUMNS = 6

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup, escape
 
+from sparsefs_spark.data.results.csv_files import first_lines
 from sparsefs_spark.report import formats
 from sparsefs_spark.report.bars import bars, trend
 from sparsefs_spark.report.spreads import MOST_LISTED, Spread
 from sparsefs_spark.scoring.criteria import BY_NAME
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.selection.selected_csv import Lines, first_lines
+from sparsefs_spark.selection.selected_csv import Lines
 from sparsefs_spark.settings.sections import SCORE_NAMES
 
 MOST_HELD = 3_000  # rows of a table that the page can search and sort

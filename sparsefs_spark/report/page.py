@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from sparsefs_spark import __version__
+from sparsefs_spark.data.results.csv_files import first_lines
 from sparsefs_spark.data.storage.location import Location
 from sparsefs_spark.errors import plural
 from sparsefs_spark.models.advice import MODEL_TITLES
@@ -22,7 +23,7 @@ from sparsefs_spark.selection.changes import changed_titles, how_drifted, what_s
 from sparsefs_spark.selection.columns.ranking import ColumnRanking
 from sparsefs_spark.selection.cuts import BARELY_SEEN
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.selection.selected_csv import Lines, first_lines
+from sparsefs_spark.selection.selected_csv import Lines
 from sparsefs_spark.settings.sections import CRITERIA
 
 REPORT = "report.html"

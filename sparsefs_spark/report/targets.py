@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from markupsafe import Markup
 
+from sparsefs_spark.data.results.csv_files import first_lines
 from sparsefs_spark.errors import plural
 from sparsefs_spark.report import formats
 from sparsefs_spark.report.answer import first_features
@@ -22,7 +23,7 @@ from sparsefs_spark.report.features import (
 from sparsefs_spark.report.page import write_page
 from sparsefs_spark.report.spreads import MOST_LISTED
 from sparsefs_spark.selection.result import Selection
-from sparsefs_spark.selection.selected_csv import Lines, first_lines
+from sparsefs_spark.selection.selected_csv import Lines
 from sparsefs_spark.selection.target_lists import TargetList, kept_shares
 
 MOST_SHOWN = 5  # of each target's features

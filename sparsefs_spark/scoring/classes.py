@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsefs_spark.counts.table import Origin
 from sparsefs_spark.data.amounts import RANGES, bounds, rounded, spelled
-from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.errors import InputError, first_few, quoted
 from sparsefs_spark.settings.labels import label_order
 
 REST = "(rest)"
@@ -66,7 +66,7 @@ def classes_of(origin: Origin, positive: str | None) -> Classes:
         return _ranges_of(origin, labels, digits)
     positive = positive_of(origin, positive)
     if positive is not None and positive not in rows:
-        found = ", ".join(labels[:10]) + ", ..." * (len(labels) > 10)
+        found = first_few(labels, 10)
         raise InputError(f"no row has the label {quoted(positive)} of --positive; the labels are {found}")
     if not labels:
         raise InputError("no row is left to train on; give more rows, a smaller --hold-out or a later --test-after")

@@ -12,7 +12,7 @@ import numpy as np
 from sparsefs_spark.counts.table import Table, open_table
 from sparsefs_spark.data.feature_space import FeatureSpace, match_spaces
 from sparsefs_spark.data.results.contents import copy_files, files_of, folder_of
-from sparsefs_spark.data.results.csv_files import from_cell, read_csv, write_csv
+from sparsefs_spark.data.results.csv_files import first_lines, from_cell, read_csv, write_csv
 from sparsefs_spark.data.results.drafts import open_result, publishing
 from sparsefs_spark.data.results.json_files import read_json, up_to_date, versioned, write_json
 from sparsefs_spark.data.results.pinned import pinned
@@ -213,9 +213,7 @@ class Selection:
     def best(self, count: int | None = None) -> list[dict[str, Any]]:
         """The first lines of `selected.csv` or, for one of `targets`, its lines of `by_target.csv`."""
         if self._own_list:
-            columns = columns_of([self._own_list], self.names)
-            cells = (own[:count] if isinstance(own, list) else own[:count].tolist() for own in columns.values())
-            return [dict(zip(columns, line, strict=True)) for line in zip(*cells, strict=True)]
+            return first_lines(columns_of([self._own_list], self.names), count)
         lines = read_csv(self.folder / SELECTED, ("name", "points_to", "leak"), ("id",), count).to_pylist()
         return [line | {"name": from_cell(line["name"]), "points_to": from_cell(line["points_to"])} for line in lines]
 

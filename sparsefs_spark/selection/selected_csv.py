@@ -1,7 +1,6 @@
 """`selected.csv`: the chosen features as people want to read them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -17,11 +16,6 @@ MOST_LISTED = 100_000
 Z_95 = 1.959964
 
 Lines = dict[str, np.ndarray | list[str]]
-
-
-def first_lines(columns: Lines, count: int) -> list[dict[str, Any]]:
-    heads = (own[:count] if isinstance(own, list) else own[:count].tolist() for own in columns.values())
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*heads, strict=True)]
 
 
 def wilson_interval(rate: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

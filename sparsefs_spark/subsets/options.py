@@ -129,8 +129,6 @@ class Outcome:
         Why the search ended. "finished" means that the method ran to its own end.
     optimal : bool
         Whether it is proven that no other subset of the distinct candidates is better by the method's goal.
-    evaluated : int
-        The subsets whose measure was computed, not counting those of resumed steps.
     redundant : tuple of Redundancy
         One for each dropped candidate, unless nothing was chosen.
     sampled : bool
@@ -142,6 +140,5 @@ class Outcome:
     steps: tuple[Step, ...]
     stopped: Stop
     optimal: bool
-    evaluated: int
     redundant: tuple[Redundancy, ...]
     sampled: bool

@@ -51,7 +51,7 @@ def search(
     if not patterns.width or (patterns.class_rows > 0).sum() < 2:
         raise InputError("a search needs at least one candidate, and rows of at least two classes")
     if isinstance(method, Selector):
-        name, evaluated = options.method, 0
+        name = options.method
         ending, steps = _select(method, patterns, options)
         sampled = len(patterns.weights) > method.most_patterns or patterns.matrix.nnz > method.most_non_zeros
         if on_step:
@@ -63,11 +63,11 @@ def search(
         name, measure = measure_of(method, options)
         run = Run(patterns, options, measure(patterns, options), deadline, on_step, resume)
         ending = method.search(run)
-        steps, evaluated, sampled = run.steps, run.evaluated, run.measure.sampled
+        steps, sampled = run.steps, run.measure.sampled
     compared = ending.columns if options.unit == "feature" else ()
     redundant = redundancies(patterns, compared, options.balanced, options.shortlisted)
     optimal = ending.optimal and not sampled
-    return Outcome(ending.columns, name, tuple(steps), ending.stopped, optimal, evaluated, redundant, sampled)
+    return Outcome(ending.columns, name, tuple(steps), ending.stopped, optimal, redundant, sampled)
 
 
 def _select(method: Selector, patterns: Patterns, options: SearchOptions) -> tuple[Ending, list[Step]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.models.budget import equal_claims
-from sparsefs_spark.subsets.class_sums import require_two_classes
+from sparsefs_spark.subsets.class_shares import require_two_classes
 from sparsefs_spark.subsets.patterns import Patterns
 
 

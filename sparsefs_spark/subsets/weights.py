@@ -5,7 +5,7 @@ Each weighting's largest weight is 1. One that finds no use in any feature gives
 
 import numpy as np
 
-from sparsefs_spark.subsets.class_sums import class_shares
+from sparsefs_spark.subsets.class_shares import class_shares
 from sparsefs_spark.subsets.methods.neighbours import Neighbours, draw_queries, neighbour_pool
 from sparsefs_spark.subsets.methods.relief import NEIGHBOURS, relief_weights
 from sparsefs_spark.subsets.patterns import Patterns

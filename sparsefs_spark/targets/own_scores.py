@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsefs_spark.counts.cells import joined
+from sparsefs_spark.counts.cells import joined, run_bounds
 from sparsefs_spark.counts.table import Table
 from sparsefs_spark.scoring.classes import Classes
 from sparsefs_spark.scoring.equal_features import group_twins
@@ -36,7 +36,7 @@ class OwnScores:
 
     def __init__(self, table: Table, pairs: Columns, scoring: PairScoring) -> None:
         features, targets = pairs["feature"], pairs["target"].astype(np.uint16)
-        starts = _feature_starts(features)
+        starts = run_bounds(features)
         self._pairs = _with_borrowed_scores(pairs, scoring.classes) if scoring.borrow else pairs
         self._order = np.argsort(targets, kind="stable")
         self._starts = np.append(0, np.cumsum(np.bincount(targets, minlength=len(scoring.classes.targets))))
@@ -51,14 +51,10 @@ class OwnScores:
         return HeldScores(self._others.around(columns, place) if self._others else columns)
 
 
-def _feature_starts(features: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.concatenate([[True], features[1:] != features[:-1], [True]]))
-
-
 def _with_borrowed_scores(pairs: Columns, classes: TargetClasses) -> Columns:
     """Campaigns with only one class neither lend nor borrow."""
     pairs, scored = dict(pairs), slice(None) if classes.have_both.all() else classes.have_both[pairs["target"]]
-    targets, starts = pairs["target"][scored], _feature_starts(pairs["feature"][scored])
+    targets, starts = pairs["target"][scored], run_bounds(pairs["feature"][scored])
     flagged = np.stack([pairs.pop(name)[scored] for name in FLAGGED])
     trials, rows = Trials.of(starts, targets, flagged, classes.weights.T.take(targets, 1)), classes.rows.sum(1)[targets]
     borrowed, own = expected_worth(trials, fit(trials, len(classes.targets))) / rows, pairs["net_info"][scored]

@@ -86,7 +86,7 @@ def test_one_feature_saves_nearly_what_the_truth_does(effect, scale):
     sample = as_sample(value(z)[:, None] * scale, random.random(len(z)) < expit(odds(z)))
     trial = Trial(sample.take(np.arange(10_000)), unseen := sample.take(np.arange(10_000, 20_000)))
     possible = trial.nothing.losses.mean() - log_loss(unseen.classes, expit(odds(z[10_000:])))
-    assert trial.difference(trial.judge(np.array([0])), trial.nothing)[0] > 0.88 * possible
+    assert trial.nothing.losses.mean() - trial.judge(np.array([0])).losses.mean() > 0.88 * possible
 
 
 def test_noise_gets_one_term_and_a_flag_stays_a_flag():

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from sparsefs_spark.data.arrays import Fault, label_codes, raw_rows, rows_with
-from sparsefs_spark.data.arrow import to_numpy
+from sparsefs_spark.data.arrow import as_mask, to_numpy
 from sparsefs_spark.data.batch import Batch
 from sparsefs_spark.data.row_checks import RawRows
-from sparsefs_spark.errors import InputError, quoted
+from sparsefs_spark.errors import InputError, first_few, quoted
 from sparsefs_spark.settings.sections import BaselineReading, Reading
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray, list[Fault]]
@@ -99,7 +99,7 @@ def find_columns(reading: Reading, names: Sequence[str], origin: str) -> Columns
     weight = reading.weight_column or ("weight" if reading.weighted else None)
     bare_ids, carried = reading.bare_ids and len(features) == 1, reading.target_columns
     columns = Columns(reading.label_columns[0], features, weight, None, bare_ids, tuple(carried), reading.each_label)
-    found = ", ".join(map(quoted, names[:20])) + ", ..." * (len(names) > 20)
+    found = first_few(names, 20, quoted)
     if lacking := next((name for name in carried if name not in names), None):
         raise InputError(f"{origin} has no column {quoted(lacking)}; set {carried[lacking]} to one of {found}")
     for role, own in (("label", [columns.label]), ("features", features), ("weight", [columns.weight])):
@@ -160,7 +160,7 @@ def _is_vector(kind: pa.DataType) -> bool:
 
 
 def _nulls(array: pa.Array) -> np.ndarray:
-    return to_numpy(array.is_null().cast(pa.uint8())).view(bool)
+    return as_mask(array.is_null())
 
 
 def _numbers(array: pa.Array) -> np.ndarray:

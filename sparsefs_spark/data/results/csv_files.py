@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,11 @@ def as_cell(text: str) -> str:
 
 def from_cell(cell: str) -> str:
     return cell.removeprefix("'")
+
+
+def first_lines(columns: Mapping[str, np.ndarray | list[str]], count: int | None) -> list[dict[str, Any]]:
+    heads = (own[:count] if isinstance(own, list) else own[:count].tolist() for own in columns.values())
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*heads, strict=True)]
 
 
 def write_csv(file: Location, columns: Mapping[str, np.ndarray | list[str]]) -> None:

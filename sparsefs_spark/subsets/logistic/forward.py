@@ -32,7 +32,6 @@ def forward_by_rounds(run: Run) -> Ending:
             return Ending(run.columns, stop if is_full else "no candidates left")
         taken, shares = [unit for unit, _ in picks], np.cumsum([gain + 1e-300 for _, gain in picks])
         path.add(taken)
-        run.evaluated += 1
         values = np.interp(shares, [0, shares[-1]], [run.value, measure.blind_goal - path.goal]).round(12).tolist()
         for unit, value in zip(taken, values, strict=True):
             is_new = len(run.steps) >= len(run.saved)

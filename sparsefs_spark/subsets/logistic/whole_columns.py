@@ -82,7 +82,6 @@ class Walk:
         for unit in np.flatnonzero(is_open)[np.argsort(-worths[is_open], kind="stable")][:count].tolist():
             fits = self.fits.adding(unit, self.terms[:, self.units.terms_of([unit])])
             gain, error = fits.gain_over(self.fits)
-            self.run.evaluated += 1
             if gain > self._least_gain(error) and gain / divisors[unit] > most + 1e-12:
                 best, most = (unit, fits), gain / divisors[unit]
         self.stopped = "no improvement" if self.run.options.tolerance is None else "tolerance"
@@ -106,7 +105,6 @@ class Walk:
             if self.run.out_of_time():
                 break
             fits = self.fits.without(unit)
-            self.run.evaluated += 1
             if fits.gain_over(self.blind)[0] > max(to_beat + slight, self.value - slight):
                 return unit, fits
         return None

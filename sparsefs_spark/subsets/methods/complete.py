@@ -33,7 +33,7 @@ def exhaustive(run: Run) -> Ending:
         if run.out_of_time():
             return run.finish(best, "time limit", optimal=False)
         start, last_units = run.kept + tuple(free[p] for p in positions), run.units[max(positions, default=-1) + 1 :]
-        values = run.evaluate_with(start, last_units)
+        values = run.measure.values_with(start, last_units)
         if values.max() > bound + ROUNDING:
             best, bound = start + last_units[values.argmax()], values.max()
     return run.finish(best, "finished", optimal=True)
@@ -66,28 +66,28 @@ def focus(run: Run) -> Ending:
     subset can do without are fixed first, and backward elimination gives the answer to beat if time runs out.
     """
     best = run.everything
-    target = run.evaluate(best) - (run.options.tolerance or 0) - ROUNDING
+    target = run.measure.value(best) - (run.options.tolerance or 0) - ROUNDING
     needed = run.kept
     for unit in reversed(run.units):
         if run.out_of_time():
             return run.finish(best, "time limit", optimal=False)
-        if run.evaluate(without(best, unit)) >= target:
+        if run.measure.value(without(best, unit)) >= target:
             best = without(best, unit)
-        elif run.evaluate(without(run.everything, unit)) < target:
+        elif run.measure.value(without(run.everything, unit)) < target:
             needed += unit
     free = without(run.everything, needed)
     for count in range(min(len(best), run.size + 1) - len(needed)):
         for added in combinations(free, count):
             if run.out_of_time():
                 return run.finish(best, "time limit", optimal=False)
-            if run.evaluate(needed + added) >= target:
+            if run.measure.value(needed + added) >= target:
                 return run.finish(needed + added, "finished", optimal=True)
     return run.finish(best, "finished", optimal=True)
 
 
 def _greedy_subset(run: Run) -> tuple[Subset, float]:
     columns = run.kept + tuple(column for (column,), _ in run.greedy_order(run.everything))
-    return columns, run.evaluate(columns)
+    return columns, run.measure.value(columns)
 
 
 def _branch(run: Run, slack: float) -> tuple[Subset, bool, bool]:
@@ -105,10 +105,10 @@ def _branch(run: Run, slack: float) -> tuple[Subset, bool, bool]:
             pruned = True
         elif surplus == len(removable):
             leaf = without(columns, tuple(column for (column,) in removable))
-            nodes.append((leaf, [], run.evaluate(leaf)))
+            nodes.append((leaf, [], run.measure.value(leaf)))
         else:
             # The costliest removals head the largest subtrees, which are the likeliest to be pruned, and come last.
-            values = run.evaluate_without(columns, removable)
+            values = run.measure.values_without(columns, removable)
             order = np.argsort(values, kind="stable")
             removable = [removable[index] for index in order]
             for place in range(len(removable) - surplus + 1):

@@ -20,9 +20,9 @@ class _Best:
     def __init__(self, run: Run) -> None:
         self._run, self._enough = run, math.inf
         if run.measure.monotone:
-            self._enough = run.evaluate(run.everything) - (run.options.tolerance or 0)
+            self._enough = run.measure.value(run.everything) - (run.options.tolerance or 0)
         self.columns = run.everything[: run.size]
-        self._value = min(run.evaluate(self.columns), self._enough)
+        self._value = min(run.measure.value(self.columns), self._enough)
 
     @property
     def room(self) -> int:
@@ -34,7 +34,7 @@ class _Best:
     def is_beaten_by(self, added: Subset) -> bool:
         """Try the kept columns with these, and take them if they win."""
         columns = self._run.kept + added
-        value = min(self._run.evaluate(columns), self._enough)
+        value = min(self._run.measure.value(columns), self._enough)
         wins = value > self._value + ROUNDING or (value >= self._value - ROUNDING and len(columns) < len(self.columns))
         if wins:
             self.columns, self._value = columns, value

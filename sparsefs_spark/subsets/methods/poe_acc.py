@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparsefs_spark.models.sample import scale_classes
-from sparsefs_spark.subsets.class_sums import class_shares
+from sparsefs_spark.subsets.class_shares import class_shares
 from sparsefs_spark.subsets.measures.correlation import Moments
 from sparsefs_spark.subsets.measures.levels import quantile_levels
 from sparsefs_spark.subsets.methods.kinds import Selector, Shortlist

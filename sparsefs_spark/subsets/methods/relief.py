@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparsefs_spark.subsets.class_sums import class_shares
+from sparsefs_spark.subsets.class_shares import class_shares
 from sparsefs_spark.subsets.methods.kinds import Selector, Shortlist
 from sparsefs_spark.subsets.methods.neighbours import (
     POOL_NON_ZEROS,

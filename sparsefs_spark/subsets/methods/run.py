@@ -63,7 +63,6 @@ class Run:
         self.steps: list[Step] = []
         self.columns: Subset = ()
         self.value = measure.value(())
-        self.evaluated = 0
 
     @property
     def everything(self) -> Subset:
@@ -73,28 +72,16 @@ class Run:
     def out_of_time(self) -> bool:
         return time.monotonic() >= self.deadline
 
-    def evaluate(self, columns: Subset) -> float:
-        self.evaluated += 1
-        return self.measure.value(columns)
-
-    def evaluate_with(self, columns: Subset, units: Sequence[Subset]) -> np.ndarray:
-        self.evaluated += len(units)
-        return self.measure.values_with(columns, units)
-
-    def evaluate_without(self, columns: Subset, units: Sequence[Subset]) -> np.ndarray:
-        self.evaluated += len(units)
-        return self.measure.values_without(columns, units)
-
     def best_addition(self, columns: Subset, units: Sequence[Subset]) -> tuple[Subset, float]:
         """The unit that is best to add, or of equals the first, and the value with it."""
         units = self.measure.promising(columns, units)
-        values = self.evaluate_with(columns, units)
+        values = self.measure.values_with(columns, units)
         best = int(np.argmax(values >= values.max() - ROUNDING))
         return units[best], float(values[best])
 
     def best_removal(self, columns: Subset, units: Sequence[Subset]) -> tuple[Subset, float]:
         """The unit that is best to remove, or of equals the last, and the value without it."""
-        values = self.evaluate_without(columns, units)
+        values = self.measure.values_without(columns, units)
         best = np.flatnonzero(values >= values.max() - ROUNDING)[-1]
         return units[best], float(values[best])
 
@@ -120,7 +107,7 @@ class Run:
     def add_kept(self) -> None:
         """Begin an empty subset with the columns that must stay."""
         if self.kept and not self.steps:
-            value = self.evaluate(self.kept)
+            value = self.measure.value(self.kept)
             self._take(Step("keep", self.kept, value - self.value, value))
 
     def greedy_order(self, columns: Subset) -> list[tuple[Subset, float]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsefs_spark.errors import InputError
 from sparsefs_spark.models.sample import scale_classes
-from sparsefs_spark.subsets.class_sums import class_shares
+from sparsefs_spark.subsets.class_shares import class_shares
 from sparsefs_spark.subsets.measures.levels import signed_ranks
 from sparsefs_spark.subsets.measures.partition import CODE_LENGTH, cell_costs
 from sparsefs_spark.subsets.methods.kinds import Selector, Shortlist

@@ -7,6 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from sparsefs_spark.errors import InputError
+from sparsefs_spark.subsets.measures.base import Measure
 from sparsefs_spark.subsets.methods.registry import MEASURES
 from sparsefs_spark.subsets.options import SearchOptions
 from sparsefs_spark.subsets.search import search
@@ -22,6 +23,29 @@ PROBLEMS = {
 
 def run(patterns, **options):
     return search(patterns, SearchOptions(**options))
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The subsets whose value a search asks for."""
+    subsets = []
+
+    def counting(kind):
+        class Counting(Measure):
+            monotone = kind.monotone
+
+            def __init__(self, patterns, options):
+                self.own = kind(patterns, options)
+
+            def value(self, columns):
+                subsets.append(columns)
+                return self.own.value(columns)
+
+        return Counting
+
+    for name in ("distance", "error"):
+        monkeypatch.setitem(MEASURES, name, counting(MEASURES[name]))
+    return subsets
 
 
 def best_value(patterns, measure, size, keep=()):
@@ -49,10 +73,10 @@ def test_exhaustive_search_takes_any_measure(measure):
 
 
 @pytest.mark.parametrize("size", [6, 12, 18])
-def test_branch_and_bound_measures_under_a_tenth_of_the_subsets_of_24(size):
+def test_branch_and_bound_measures_under_a_tenth_of_the_subsets_of_24(size, measured):
     outcome = run(random_patterns("real", rows=500, width=24), method="branch-and-bound", size=size)
     assert outcome.optimal
-    assert outcome.evaluated < math.comb(24, size) / 10
+    assert 0 < len(measured) < math.comb(24, size) / 10
 
 
 def test_exhaustive_search_refuses_with_the_count():
@@ -60,10 +84,13 @@ def test_exhaustive_search_refuses_with_the_count():
         run(random_patterns(width=60), method="exhaustive", size=20)
 
 
-def test_a_wider_tolerance_prunes_less_and_in_the_end_proves_the_answer():
+def test_a_wider_tolerance_prunes_less_and_in_the_end_proves_the_answer(measured):
     patterns = random_patterns(width=10)
-    tight, loose = (run(patterns, method="approximate-branch-and-bound", size=3, tolerance=t) for t in (0, 100))
-    assert tight.evaluated < loose.evaluated
+    options = {"method": "approximate-branch-and-bound", "size": 3}
+    tight = run(patterns, **options, tolerance=0)
+    by_tight = len(measured)
+    loose = run(patterns, **options, tolerance=100)
+    assert 0 < by_tight < len(measured) - by_tight
     assert (tight.optimal, loose.optimal) == (False, True)
     assert loose.steps[-1].value == pytest.approx(best_value(patterns, "error", 3))
 

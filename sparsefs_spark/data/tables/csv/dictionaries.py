@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from sparsefs_spark.data.arrow import string_buffers
+from sparsefs_spark.data.batch import GOLDEN
 from sparsefs_spark.data.tables.csv.tokenizer import LONGEST_ROW, key_of
 from sparsefs_spark.runtime.compiled import borrowing_kernel, read_only, step
 from sparsefs_spark.runtime.intrinsics import bit_length, prefetch, word_at
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _TYPE = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -24,7 +24,7 @@ def _span(key: np.uint64) -> tuple:
 
 @step
 def _mixed(word: np.uint64) -> np.uint64:
-    return (word ^ word >> np.uint64(29)) * _MIXER
+    return (word ^ word >> np.uint64(29)) * GOLDEN
 
 
 @step

@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 
 from sparsefs_spark.data.lakes.catalog import CatalogTable
 from sparsefs_spark.data.lakes.partitions import Condition, as_value
+from sparsefs_spark.engines.spark.frames.dataframes import column_named
 from sparsefs_spark.errors import InputError, quoted, scrub
 
 _KINDS = {
@@ -70,7 +71,7 @@ def _refuse_dead_files(spark: SparkSession, path: str) -> None:
 
 def _equals(field: types.StructField, text: str) -> Column:
     """The value takes the column's type, so that the catalog can skip the other partitions."""
-    column = functions.col("`" + field.name.replace("`", "``") + "`")
+    column = column_named(field.name)
     kind = next((own for spark_kind, own in _KINDS.items() if isinstance(field.dataType, spark_kind)), str)
     if not text:
         return column.isNull() | (column == "") if kind is str else column.isNull()

@@ -114,7 +114,7 @@ def frame_rows(frame: DataFrame, frames: Frames, reading: Reading) -> tuple[Rows
     plain, columns = _describe(frame, reading)
     metadata = frame.schema[columns.features[0]].metadata
     names, columns = attribute_names(metadata), replace(columns, codes=nominal_columns(metadata))
-    if files := frames.files_of(frame.select([*map(_named, columns.names)])):
+    if files := frames.files_of(frame.select([*map(column_named, columns.names)])):
         with contextlib.suppress(SparseFSError):  # Spark reads the files, or says why it cannot
             stored, own, _ = parquet_splits(files, reading)
             if own == columns:
@@ -129,7 +129,7 @@ def _without_structs(plain: DataFrame, columns: Columns) -> tuple[DataFrame, Dec
     if not isinstance(plain.schema[name].dataType, StructType):
         return plain, Decoding(columns.names, columns.decode, columns=columns)
     others = [own for own in columns.names if own != name]
-    flat = plain.select([*map(_named, others), *(_named(name)[part] for part in _VECTOR_PARTS)])
+    flat = plain.select([*map(column_named, others), *(column_named(name)[part] for part in _VECTOR_PARTS)])
     return flat, Decoding([*others, *_VECTOR_PARTS], functools.partial(_with_vectors, columns), columns=columns)
 
 
@@ -150,7 +150,7 @@ def with_width(frame: DataFrame, reading: Reading) -> tuple[DataFrame, int]:
     metadata = frame.schema[name].metadata
     metadata = metadata | {"ml_attr": metadata.get("ml_attr", {}) | {"num_attrs": width}}
     draft = uuid.uuid4().hex  # Connect's `withColumn` drops an alias's metadata, and `withMetadata` trips over a dot
-    described = frame.select("*", _named(name).alias(draft, metadata=metadata))
+    described = frame.select("*", column_named(name).alias(draft, metadata=metadata))
     return described.drop(name).withColumnRenamed(draft, name), width
 
 
@@ -160,7 +160,7 @@ def _describe(frame: DataFrame, reading: Reading) -> tuple[DataFrame, Columns]:
     plain = plain_columns(frame, columns.names)
     if not columns.hold_vectors(schema := to_arrow_schema(plain.schema), ORIGIN):
         return plain, replace(columns, bare_ids=columns.hold_id_lists(schema))
-    vectors = _named(columns.features[0])
+    vectors = column_named(columns.features[0])
     width = stated_width(frame, columns.features[0])
     if width is None and (first := plain.select(vectors).where(vectors.isNotNull()).head()):
         width = vector_size(first[0].asDict() if isinstance(first[0], Row) else first[0])
@@ -172,7 +172,9 @@ def plain_columns(frame: DataFrame, names: Sequence[str]) -> DataFrame:
     if frame.isStreaming:
         raise InputError("a streaming DataFrame has no end to count to; use foreachBatch")
     is_wrapped = {field.name: isinstance(field.dataType, UserDefinedType) for field in frame.schema}
-    return frame.select([unwrap_udt(_named(name)).alias(name) if is_wrapped[name] else _named(name) for name in names])
+    return frame.select(
+        [unwrap_udt(column_named(name)).alias(name) if is_wrapped[name] else column_named(name) for name in names]
+    )
 
 
 def numbered(frame: DataFrame) -> DataFrame:
@@ -185,7 +187,7 @@ def stated_width(frame: DataFrame, name: str) -> int | None:
     return frame.schema[name].metadata.get("ml_attr", {}).get("num_attrs")
 
 
-def _named(name: str) -> Column:
+def column_named(name: str) -> Column:
     """The column with exactly this name, dots and all."""
     return col("`" + name.replace("`", "``") + "`")
 
