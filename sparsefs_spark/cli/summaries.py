@@ -86,7 +86,7 @@ def of_selection(selection: "Selection", lines: int = 10) -> str:
     if selection.target.is_divided:
         parts += [_of_targets(selection, lines), ""]
     if search := selection.details.get("search"):
-        parts.append(_of_search(search))
+        parts.append(_of_search(search, selection))
     if "weights" in selection.details:
         parts.append("weights.csv has every feature's weight, which apply multiplies the values by.")
     if changes := selection.details.get("changes"):
@@ -138,7 +138,7 @@ def _of_notes(notes: Sequence[str]) -> list[str]:
     return [f"Note: {shown(note)}" for note in notes]
 
 
-def _of_search(search: dict[str, Any]) -> str:
+def _of_search(search: dict[str, Any], selection: "Selection") -> str:
     from sparsefs_spark.report.answer import STOPS
 
     proof = "proven optimal among them" if search["optimal"] else "not proven optimal"
@@ -151,7 +151,8 @@ def _of_search(search: dict[str, Any]) -> str:
     if labels := search.get("relevance"):
         lines.append(f"In relevance.csv: {', '.join(f'{count:,} {label}' for label, count in labels.items())}.")
     if tested := search["validation"]:
-        positives = plural(tested["positives"], "positive")
+        count = tested["positives"]
+        positives = plural(count, "positive") if selection.positive else f"{count:,} in the smallest class"
         model = "Logistic regression" if tested.get("model") == "logistic" else "Naive Bayes"
         lines.append(f"{model} on {tested['rows']:,} rows ({positives}) that the search never saw:")
         lines += [f"  {of_figures(line)}" for line in tested["lines"]]
@@ -173,20 +174,21 @@ def _of_changes(selection: "Selection", changes: dict[str, Any]) -> str:
 
 
 def of_evaluation(evaluation: "Evaluation") -> str:
-    from sparsefs_spark.models.advice import MODEL_TITLES
+    from sparsefs_spark.models.advice import MODEL_TITLES, rarest_rows
     from sparsefs_spark.report.curves import main_lines
     from sparsefs_spark.report.failure import NO_REPORT
 
     has_loss, by_size = evaluation.model == "logistic", dict[int, dict[str, str]]()
     ranked = [line for line in evaluation.lines if line["criterion"] not in ("all", "selection")]
     for line in ranked:
-        figure = f"{line['log_loss_saved']:.1%}" if has_loss else f"{line['roc_auc']:.4f}"
+        figure = f"{line['log_loss_saved']:z.1%}" if has_loss else f"{line['roc_auc']:.4f}"
         by_size.setdefault(line["features"], {})[line["criterion"]] = figure
     rankings = list(dict.fromkeys(line["criterion"] for line in ranked))
     cells = [[size, *(figures.get(by, "") for by in rankings)] for size, figures in sorted(by_size.items())]
     parts = [
-        f"Tested {MODEL_TITLES[evaluation.model]} on {evaluation.test}: {evaluation.test_rows:,} rows with "
-        f"{plural(evaluation.test_positives, 'positive')}. Another model may gain more or less.",
+        f"Tested {MODEL_TITLES[evaluation.model]} on {evaluation.test}: {evaluation.test_rows:,} rows, with "
+        f"{rarest_rows(evaluation.test_positives, evaluation.test_rows):,} in the smallest class. "
+        "Another model may gain more or less.",
         "",
         f"The {'share of the log loss saved' if has_loss else 'ROC AUC'} with the top features of each ranking:",
         columns(["features", *rankings], cells),
@@ -200,7 +202,7 @@ def of_evaluation(evaluation: "Evaluation") -> str:
 
 
 def of_figures(line: dict[str, Any]) -> str:
-    saved = f"saves {line['log_loss_saved']:.1%} of the log loss, " if "log_loss_saved" in line else ""
+    saved = f"saves {line['log_loss_saved']:z.1%} of the log loss, " if "log_loss_saved" in line else ""
     return (
         f"{line['criterion']} ({plural(line['features'], 'feature')}): {saved}ROC AUC {line['roc_auc']:.4f} "
         f"({line['roc_auc_low']:.4f} to {line['roc_auc_high']:.4f}), average precision {line['average_precision']:.4f}"

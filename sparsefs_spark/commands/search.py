@@ -41,6 +41,7 @@ from sparsefs_spark.subsets.costs import prices_of, read_costs
 from sparsefs_spark.subsets.findings import Findings
 from sparsefs_spark.subsets.logistic.model_csv import write_model
 from sparsefs_spark.subsets.logistic.refitting import model_on_all_rows
+from sparsefs_spark.subsets.logistic.sizing import FOLDS, folds_to_test
 from sparsefs_spark.subsets.methods.complete import require_within_reach
 from sparsefs_spark.subsets.methods.registry import can_resume, looks_past_shortlist, measure_name, shortlist_size
 from sparsefs_spark.subsets.options import Outcome, SearchOptions, Step, Subset
@@ -140,6 +141,8 @@ def _search(inputs: Inputs, folder: Location, checkpoint: Checkpoint, estimator:
     }
     folder.storage.delete((folder / TRAINING).path)
     notes = [*training.notes, *sample_notes, *notes, *_outcome_notes(outcome, options, len(ids)), *validation.notes]
+    if is_logistic and options.size is None and options.tolerance is None and not folds_to_test(patterns):
+        notes.append(f"No size can be tested with under {FOLDS} rows outside the largest class. Give --top for fewer.")
     if not is_logistic or labels:
         notes += inputs.data.space.notes_on_codes(ids, "--relevance" if is_logistic else "This search")
     if settings.relevance and not labels:
@@ -283,7 +286,7 @@ def _remedy(outcome: Outcome, options: SearchOptions) -> str:
     if outcome.stopped == "time limit":
         return "Raise --time-limit."
     if outcome.stopped == "no improvement":
-        return "None predicts unseen rows better than chance. Give --top to take the best all the same."
+        return "On these rows, none surely does better than chance. Give --top to take the best all the same."
     if options.tolerance:
         return "Lower --tolerance."
     return "Raise --top, or use smaller groups." if options.groups and options.size else "Try another --method."

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from sparsefs_spark.selection.cuts import DEFAULT_BY
 from sparsefs_spark.selection.eligibility import Rules
 from sparsefs_spark.selection.scored import Scored, count_and_score, score_counted
 from sparsefs_spark.subsets.distinct import patterns_of
+from sparsefs_spark.subsets.logistic.sizing import FOLDS
 from sparsefs_spark.subsets.options import Subset
 from sparsefs_spark.subsets.relevance import Relevance, relevance
 
@@ -78,7 +80,8 @@ def set_aside(job: Job, data: Data, test: Data | None, folder: Location) -> tupl
         scored = score_counted(engine, rest, folder / TRAINING, settings)
         seen = dict(zip(scored.classes.names, scored.classes.rows, strict=True))
         rows = np.array([seen.get(name, 0) for name in whole.classes.names])
-        if rows.all() and (rows < whole.classes.rows).sum() >= 2:
+        can_size = rows.sum() - rows.max() >= FOLDS or isinstance(division.hold_out, LaterRows)
+        if can_size and rows.all() and (rows < whole.classes.rows).sum() >= 2:
             return whole, Training(division.training.rows, scored, division, [])
     note = "A class has too few rows to hold some out, so the search used all rows and is not validated."
     return whole, Training(data.rows, whole, None, [note])
@@ -114,7 +117,8 @@ def validator(
 ) -> Iterator[Callable[[np.ndarray], Validation]]:
     """Give a function that judges the chosen columns against as many from the plain ranking, and against all.
 
-    The ranking is the order of `ids`. The logistic model on all columns is fitted while the block searches.
+    The ranking is the order of `ids`. With two classes, the logistic model on all columns is fitted while the block
+    searches. With more, that fit would double the memory, and a search that ends early would wait minutes for it.
     """
     job, by = inputs.job, inputs.job.settings.by or DEFAULT_BY
 
@@ -126,15 +130,17 @@ def validator(
                 return _by_naive_bayes(job, training, inputs.rules, {"search": ids[chosen], by: ids[: len(chosen)]})
             is_all = len(ids) >= inputs.rules.masks(training.scored.scores)[1].sum()
             names = "search", by, "all" if is_all else "candidates"
-            return _by_logistic_model(*with_all.result(), chosen, names, held_out.rows)
+            return _by_logistic_model(*with_all(), chosen, names, held_out.rows)
         except TooManyClassesError as error:
             return Validation(notes=[f"The subset is not validated: {error}."])
 
     with on_one_thread(), ThreadPoolExecutor(1) as pool:  # once for all fits, which would undo each other's limit
-        with_all = None
+        with_all: Callable[[], tuple[Trial, Judged]] | None = None
         if held_out and job.settings.model not in NAIVE_BAYES:
-            encoded(seen)  # now, or both threads would
-            with_all = pool.submit(_judge_all, seen, held_out.sample)
+            with_all = partial(_judge_all, seen, held_out.sample)
+            if seen.class_count == 2:
+                encoded(seen)  # now, or both threads would
+                with_all = pool.submit(with_all).result
         yield validate
 
 

@@ -85,6 +85,17 @@ class Sample:
         folds[shuffled[np.argsort(self.classes[shuffled], kind="stable")]] = np.arange(len(self)) % count
         return folds
 
+    def in_own_rows(self) -> Self:
+        """The same rows, with weights scaled to count as many rows as they are evidence of.
+
+        A row that weighs 3 is no surer than one that weighs 1. The unit is the variance that the weights give to a
+        model's slopes, over what as many plain rows would give (Kish's design effect).
+        """
+        shares = self.class_rows / self.class_rows.sum()
+        surprises = (1 - 2 * shares + shares @ shares)[self.classes] * self.weights
+        unit = np.average(self.weights, weights=surprises) if surprises.any() else 1.0
+        return replace(self, weights=self.weights / unit)
+
     def require_room(self, lines: int) -> None:
         """Refuse to make a table of so many lines by the classes, if it would not fit."""
         require_room(lines, self.class_count, self.memory)

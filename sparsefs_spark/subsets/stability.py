@@ -16,8 +16,9 @@ from sparsefs_spark.subsets.search import search
 
 def patterns_for(drawn: Drawn, options: SearchOptions) -> Patterns:
     """The rows as the search's measure takes them."""
-    is_logistic = measure_name(options) == "logistic"
-    return patterns_of(drawn, options.balanced and not is_logistic, merged=not is_logistic)
+    if measure_name(options) == "logistic":
+        return patterns_of(drawn, balanced=False, merged=False).in_own_rows()
+    return patterns_of(drawn, options.balanced)
 
 
 def chosen_again(drawn: Drawn, options: SearchOptions, chosen: Subset, count: int) -> Iterator[np.ndarray]:

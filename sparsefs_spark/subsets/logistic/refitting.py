@@ -7,7 +7,7 @@ from sparsefs_spark.models.terms import Terms, encoded
 from sparsefs_spark.subsets.distinct import distinct_columns
 from sparsefs_spark.subsets.logistic.fold_fits import FoldFits
 from sparsefs_spark.subsets.logistic.path import Path, Units, caution
-from sparsefs_spark.subsets.logistic.sizing import FOLDS, Fold
+from sparsefs_spark.subsets.logistic.sizing import FOLDS, Fold, folds_to_test
 from sparsefs_spark.subsets.options import SearchOptions
 from sparsefs_spark.subsets.patterns import Patterns
 
@@ -23,7 +23,7 @@ def model_on_all_rows(patterns: Patterns, options: SearchOptions, columns: np.nd
     if len(columns) and options.unit == "column":
         fits = FoldFits.blind(sample, options.seed).adding(0, sample.only(terms.of(columns)).matrix)
         penalty = fits.models[0].penalty
-    elif len(columns) and np.bincount(patterns.classes).max() <= len(patterns) - FOLDS:
+    elif len(columns) and folds_to_test(patterns):
         free = sorted(set(range(patterns.width)) - set(options.keep) - set(options.lucky))
         units = Units.of([(column,) for column in distinct_columns(patterns, options.keep, free)], terms)
         fold = Fold(sample, sample.folds(FOLDS, options.seed) == 0, lambda rows: Path(rows, units, options.keep))

@@ -41,9 +41,14 @@ class Fold:
         return logistic.predict(self.unseen.only(path.terms), model.coefficients)[0]
 
 
+def rarer_rows(sample: Sample) -> int:
+    """How many rows are outside the largest class, whatever they weigh."""
+    return int(len(sample) - np.bincount(sample.classes).max())
+
+
 def folds_to_test(sample: Sample) -> int:
     """Many rows need fewer than all `FOLDS`, and too few rows have none."""
-    rarer = len(sample) - np.bincount(sample.classes).max()
+    rarer = rarer_rows(sample)
     return min(FOLDS, math.ceil(ENOUGH_UNSEEN * FOLDS / rarer)) if rarer >= FOLDS else 0
 
 

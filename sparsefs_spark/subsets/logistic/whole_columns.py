@@ -12,7 +12,14 @@ from sparsefs_spark.subsets.logistic.buying import require_affordable
 from sparsefs_spark.subsets.logistic.fold_fits import FoldFits
 from sparsefs_spark.subsets.logistic.measure import LogisticLoss
 from sparsefs_spark.subsets.logistic.path import Units
-from sparsefs_spark.subsets.logistic.sizing import FOLDS, KEPT_OF_BEST, SURE_OF_ALL, SURE_OF_SUBSET, folds_to_test
+from sparsefs_spark.subsets.logistic.sizing import (
+    FOLDS,
+    KEPT_OF_BEST,
+    SURE_OF_ALL,
+    SURE_OF_SUBSET,
+    folds_to_test,
+    rarer_rows,
+)
 from sparsefs_spark.subsets.methods.kinds import WIDE, Strategy
 from sparsefs_spark.subsets.methods.run import Ending, Run
 from sparsefs_spark.subsets.options import Step, Stop
@@ -96,7 +103,9 @@ class Walk:
     def _least_gain(self, error: float) -> float:
         if self.run.options.size or self.run.options.tolerance is not None:
             return self.run.tolerance
-        return max((SURE_OF_SUBSET if self.taken else SURE_OF_ALL) * error, (1 - KEPT_OF_BEST) * self.value, 1e-10)
+        # Even a perfect column gains only about √n standard errors from n positives.
+        first = np.clip(np.sqrt(rarer_rows(self.blind.sample) / 2), SURE_OF_SUBSET, SURE_OF_ALL)
+        return max((SURE_OF_SUBSET if self.taken else first) * error, (1 - KEPT_OF_BEST) * self.value, 1e-10)
 
     def _removal(self, to_beat: float) -> tuple[int, FoldFits] | None:
         """A column without which the others beat every earlier subset of as many, and lose next to nothing."""
