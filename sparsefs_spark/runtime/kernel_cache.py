@@ -22,6 +22,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _LIBRARIES = {"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names}
@@ -81,6 +82,11 @@ class _Cache(FunctionCache):
     def __init__(self, function: Any, files: "_KernelFiles") -> None:
         super().__init__(function)
         self._cache_file = files
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, which takes longer than counting a small file."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next run some time, and this one nothing

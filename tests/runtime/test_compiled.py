@@ -82,6 +82,11 @@ def test_a_cache_that_is_full_or_damaged_heals(tmp_path, run):
     assert [run(), run()] == [(12, 0), (12, 1)]
 
 
+def test_a_stored_kernel_is_loaded_without_the_compilers_libraries(run):
+    report = "import atexit, sys; atexit.register(lambda: print(int('numba.np.arraymath' in sys.modules)))"
+    assert [run(report), run(report)] == [(12, 0, 1), (12, 1, 0)]
+
+
 def test_processes_that_start_together_compile_a_kernel_once(run):
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(run, ["", ""])) == [(12, 0), (12, 1)]
