@@ -42,7 +42,10 @@ def test_the_steps_are_those_of_refitting_scikit_learn_for_every_candidate(posit
         values_with = {column: saved([*chosen, column]) for column in range(8) if column not in chosen}
         chosen += step["features"]
         assert step["value"] == pytest.approx(values_with[chosen[-1]], rel=1e-3)
-        assert step["value"] == pytest.approx(max(values_with.values()), rel=1e-2 if positives else 1e-3)
+        if positives:  # the stronger leaning may settle a near tie the other way
+            assert step["value"] == pytest.approx(max(values_with.values()), rel=1e-2)
+        else:
+            assert step["features"] == [max(values_with, key=values_with.get)]
 
 
 @pytest.mark.parametrize("most_related", [2500, 8])
