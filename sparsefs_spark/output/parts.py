@@ -60,6 +60,9 @@ class Layout:
                 sink = stack.enter_context(text_sink(files[0], self.codec))
                 put = stack.enter_context(records_sink(files[1], None)) if files[1:] else lambda records: None
 
+                def put_rows(rows: Batch) -> None:
+                    sink.write(render(rows).data)
+
             def write(batch: Batch) -> bool:
                 batch, occurs = self.label_numbers(batch) if self.label_numbers else batch, False
                 if pooling:
@@ -69,10 +72,7 @@ class Layout:
                 else:
                     for own in reduction(batch):
                         occurs |= len(own.ids) > 0
-                        if self.format == "parquet":
-                            put_rows(own)
-                        else:
-                            sink.write(render(own).data)
+                        put_rows(own)
                 if files[1:]:
                     put(pa.record_batch(self.columns.carried_by(batch)))
                 return occurs

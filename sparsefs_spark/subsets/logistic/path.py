@@ -92,8 +92,9 @@ class Path:
         self._related: tuple[np.ndarray, np.ndarray] | None = None
         self.taken: list[int] = []
         self.terms = units.terms.of(np.array(kept, np.int64))
-        self._settle(chosen := sample.only(self.terms), logistic.fit(chosen, caution(sample)))
-        self._appeal *= (self._rough_gains()[1] + CHANCE_GAIN).clip(max=SURE_GAIN) ** (LEANING * caution(sample))
+        chosen, penalty = sample.only(self.terms), caution(sample)
+        self._settle(chosen, logistic.fit(chosen, penalty))
+        self._appeal *= (self._rough_gains()[1] + CHANCE_GAIN).clip(max=SURE_GAIN) ** (LEANING * penalty)
 
     def _rough_gains(self) -> tuple[Slopes, np.ndarray]:
         slopes = Slopes(self.sample, self._squares, self._chances, self.model.penalty)
